@@ -58,7 +58,8 @@ def peak_bytes(work: Callable[[], object]) -> int:
 
     def sample() -> None:
         with contextlib.suppress(psutil.NoSuchProcess):  # A worker has just ended.
-            samples.append(sum(process.memory_full_info().pss for process in (me, *me.children())))
+            processes = me, *me.children(recursive=True)
+            samples.append(sum(process.memory_full_info().pss for process in processes))
 
     def watch() -> None:
         while not done.wait(0.005):

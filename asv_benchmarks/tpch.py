@@ -82,6 +82,6 @@ class PeakMemory:
     def track_idle_workers(self) -> int:
         with connect(executor="processes") as db:
             db.sql("SELECT count(*) FROM range(1000000) WHERE range % 2 = 0").fetchall()
-            return sum(worker.memory_full_info().pss for worker in psutil.Process().children())
+            return sum(worker.memory_full_info().pss for worker in psutil.Process().children(recursive=True))
 
     track_pelton.unit = track_duckdb.unit = track_idle_workers.unit = "bytes"

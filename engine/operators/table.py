@@ -27,11 +27,6 @@ def implement(node: Node) -> Any:
     return _TABLE[type(node)](node)
 
 
-def preload() -> None:
-    for name in ("filter", "project", "collect", "aggregate", "join", "sort"):
-        _import(name)
-
-
 def _import(name: str) -> None:
     with collector_paused():
         module = importlib.import_module(f"pelton.operators.{name}")

@@ -3,6 +3,7 @@
 import contextvars
 import threading
 import weakref
+from collections.abc import Callable
 
 from pelton.memory.arena import Arena
 from pelton.memory.budget import SharedLimit
@@ -10,6 +11,7 @@ from pelton.planner.errors import OperationalError
 from pelton.platform import processes, resources
 from pelton.scheduler.admission import AdmissionControl
 from pelton.scheduler.host import Caller
+from pelton.scheduler.launching import Launching
 from pelton.scheduler.runners import InlineRunner, ProcessRunner, Runner
 from pelton.scheduler.threads import Background, OwnThread
 
@@ -24,6 +26,7 @@ class Pool:
         resources.allow_many_files()
         self.arena, self._admissions = Arena(), AdmissionControl()
         self.is_inherited = False
+        self._launching = Launching(self.arena.mapping.shared)
         self._processes: list[Background] = []
         self._threads: list[Background] = []
         self._lock = threading.Lock()
@@ -47,7 +50,7 @@ class Pool:
         return [InlineRunner(self.arena.mapping)]
 
     def threads(self, count: int) -> list[Runner]:
-        return self._take(self._threads, InlineRunner, count)
+        return self._take(self._threads, lambda: InlineRunner(self.arena.mapping), count)
 
     def own_threads(self, count: int) -> list[Runner]:
         return [OwnThread(InlineRunner(self.arena.mapping)) for _ in range(count)]
@@ -58,7 +61,7 @@ class Pool:
         return runner if on_callers_thread else OwnThread(runner)
 
     def processes(self, count: int) -> list[Runner]:
-        return self._take(self._processes, ProcessRunner, count)
+        return self._take(self._processes, lambda: ProcessRunner(self._launching), count)
 
     def settle(self) -> None:
         """Wait for the tasks of stopped queries to give their memory back."""
@@ -71,28 +74,31 @@ class Pool:
         with self._lock:
             self._is_closed = True
         workers = self._processes + self._threads
+        self._launching.cancel()
         for worker in workers:
             worker.close()
         for worker in workers:
             worker.join()
+        self._launching.close()
         self.arena.close()
         _live.discard(self)
 
     def disown(self) -> None:
         self.is_inherited = True
         self.arena.after_fork_in_child()
+        self._launching.abandon()
         for worker in self._processes:
             if isinstance(worker.runner, ProcessRunner):
                 worker.runner.abandon()
 
     def _take(
-        self, workers: list[Background], kind: type[InlineRunner | ProcessRunner], count: int
+        self, workers: list[Background], make: Callable[[], InlineRunner | ProcessRunner], count: int
     ) -> list[Runner]:
         with self._lock:
             if self._is_closed:
                 raise OperationalError("The connection was closed")
             while len(workers) < count:
-                workers.append(Background(kind(self.arena.mapping)))
+                workers.append(Background(make()))
             return list(workers[:count])
 
 

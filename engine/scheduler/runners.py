@@ -1,26 +1,18 @@
 """The ways to run a task's slices, behind one interface."""
 
-import os
 import pickle
-import sys
 import threading
 from contextlib import suppress
 from typing import Protocol
 
-from pelton.kernels.udf.python.surroundings import WORKER_ENVIRONMENT
 from pelton.memory.mapping import Mapping
 from pelton.platform import processes
 from pelton.scheduler.handle import TaskHandle, WorkerLostError
 from pelton.scheduler.host import Caller, HostedTask, as_pelton_error
+from pelton.scheduler.launching import Environment, Launching, worker_environment
 from pelton.scheduler.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, Request
 from pelton.scheduler.task import Report
 
-# The parent's import path replaces the worker's own. The user's `__main__` is never imported.
-_BOOTSTRAP = (
-    "import sys; parent, *sys.path[:] = sys.argv[1:]; "
-    "from pelton.operators.table import preload; "
-    "from pelton.scheduler.worker import main; main(parent, preload)"
-)
 # Killing a worker also ends the tasks that other queries have paused in it.
 _GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 10.0
 _WATCH_SECONDS = 0.1
@@ -79,11 +71,11 @@ class ProcessRunner:
 
     is_process = True
 
-    def __init__(self, mapping: Mapping) -> None:
-        self._mapping = mapping
+    def __init__(self, launching: Launching) -> None:
+        self._launching = launching
         self._worker: processes.Worker | None = None
         self._generation = 0
-        self._environment: dict[str, str] = {}
+        self._environment: Environment = {}
         self._tasks: dict[int, int] = {}
         self._is_closed = False
         # The handle whose slice the worker is busy with, and not waiting for an answer.
@@ -97,8 +89,9 @@ class ProcessRunner:
             outcome = self._exchange(handle)
             if outcome.is_done:
                 del self._tasks[handle.number]
-        except (EOFError, ConnectionError):
-            outcome = WorkerLostError(f"A worker process was lost (exit status {self._stop()})")
+        except (EOFError, ConnectionError) as error:
+            status = self._stop() if self._worker else error  # That of a server which could fork none.
+            outcome = WorkerLostError(f"A worker process was lost (exit status {status})")
         except Exception as error:
             outcome = as_pelton_error(error)
         self._working_on = None
@@ -122,7 +115,7 @@ class ProcessRunner:
             seconds += _WATCH_SECONDS * (self._working_on is handle)
             is_late = seconds > (_GRACE_SECONDS if len(self._tasks) == 1 else _SHARED_GRACE_SECONDS)
             if (worker := self._worker) and (is_late or worker.is_suspended()):
-                worker.process.kill()
+                worker.kill()
                 seconds = 0.0
 
     def drop(self, handle: TaskHandle) -> None:
@@ -137,14 +130,12 @@ class ProcessRunner:
         """End the worker now, and start no other. Any thread may call this."""
         self._is_closed = True
         if worker := self._worker:
-            worker.process.kill()
-            worker.process.wait()
+            worker.kill()
 
     def abandon(self) -> None:
         """Let go of the pipe in a forked child, so that the worker still notices its parent's death."""
         if self._worker:
-            self._worker.process.returncode = 0
-            self._worker.close()
+            self._worker.abandon()
 
     def close(self) -> None:
         self._stop()
@@ -155,13 +146,13 @@ class ProcessRunner:
             raise WorkerLostError("A worker process was lost while this query was paused")
         if is_new and self._worker:
             is_suspect, self.is_suspect = self.is_suspect, False
-            if self._worker.process.poll() is not None or (is_suspect and self._worker.is_suspended()):
+            if self._worker.has_ended() or (is_suspect and self._worker.is_suspended()):
                 self._stop()
         worker = self._started()
         pipe = worker.pipe
         self._tasks[handle.number], self._working_on = self._generation, handle
         # Credentials that were renewed since the worker started must reach it.
-        if is_new and (environment := os.environ | WORKER_ENVIRONMENT) != self._environment:
+        if is_new and (environment := worker_environment()) != self._environment:
             pipe.send((handle.number, ENVIRONMENT, environment))
             self._environment = environment
         order = handle.start if is_new else RESUME
@@ -185,9 +176,8 @@ class ProcessRunner:
         if self._is_closed:
             raise EOFError
         if self._worker is None:
-            path = [os.path.abspath(folder) for folder in sys.path]
-            self._environment = os.environ | WORKER_ENVIRONMENT
-            self._worker = processes.Worker(_BOOTSTRAP, path, self._mapping.shared, self._environment)
+            launcher = self._launching.launcher()
+            self._worker, self._environment = launcher.start(), launcher.environment
         return self._worker
 
     def _stop(self) -> int | None:
@@ -195,6 +185,6 @@ class ProcessRunner:
         self._generation += 1
         if worker is None:
             return None
-        worker.process.kill()
+        status = worker.kill()
         worker.close()
-        return worker.process.wait()
+        return status

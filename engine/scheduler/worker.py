@@ -9,16 +9,18 @@ The answer to SPILL_FILE is followed by the descriptor itself.
 """
 
 import gc
+import importlib
 import os
 import pickle
 import sys
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from pelton.kernels.compiler import store
+from pelton.kernels.compiler.fingerprint import fingerprint
 from pelton.memory.mapping import Block, Mapping
+from pelton.planner.common.collector import collector_paused
 from pelton.planner.logical.expressions import number_columns_apart
 from pelton.platform import processes
 from pelton.scheduler.host import HostedTask, as_pelton_error
@@ -33,16 +35,33 @@ from pelton.scheduler.messages import (
     Request,
 )
 
+# What most tasks need. None of it may start a thread, as pyarrow does, since workers are forked afterwards.
+_PRELOADED = (
+    *(f"operators.{name}" for name in ("filter", "project", "collect")),
+    *(f"operators.{name}.operator" for name in ("aggregate", "join", "sort")),
+    *(f"io.{name}" for name in ("series", "parquet.reader")),
+    *(f"kernels.functions.aggregate.{name}" for name in ("counts", "sums", "extremes")),
+    *(f"kernels.functions.scalar.{name}" for name in ("numbers.arithmetic", "texts.like", "times.parts")),
+)
 
-def main(argument: str, preload: Callable[[], None]) -> None:
-    """Serve the parent. `preload` imports what most tasks need, while the parent is still planning."""
+
+def main(argument: str) -> None:
+    """Serve the parent."""
+    parent = processes.Parent(argument, _preload)
     number_columns_apart()
-    parent = processes.Parent(argument)
-    preload()
     try:
         _Worker(parent).serve()
     except (EOFError, ConnectionError):
         os._exit(0)
+
+
+def _preload() -> None:
+    with collector_paused():
+        for name in _PRELOADED:
+            importlib.import_module(f"pelton.{name}")
+    # A kernel's name is a hash of the modules that it reaches, and each module's own hash is kept.
+    modules = [name for name in sys.modules if name.startswith("pelton.kernels.")]
+    fingerprint("".join(f"from {name} import *\n" for name in modules))
 
 
 class _Worker:

@@ -12,7 +12,7 @@ import psutil
 import pytest
 import tpch_data
 from oracle import assert_same_answer
-from scripts import has_ended, press_ctrl_c, run_script, spill_files, start_script, wait_until
+from scripts import has_ended, press_ctrl_c, run_script, spill_files, start_script, wait_until, workers_of
 
 import pelton
 
@@ -86,7 +86,7 @@ def test_a_compiled_and_a_plain_function(two_workers):
     assert compiled.fetchall() == [(sum(map(expected, range(20000))),)]
     assert "compiled" in compiled.explain() and compiled.stats.rows_left_to_python == 0
     places = two_workers.sql("SELECT DISTINCT process_of(range) FROM range(300000)").fetchall()
-    assert places and set(places) <= {(f"{each.pid} {sys.prefix}",) for each in psutil.Process().children()}
+    assert places and set(places) <= {(f"{each.pid} {sys.prefix}",) for each in workers_of()}
 
 
 def test_a_killed_worker_is_replaced(two_workers, tmp_path):
@@ -116,7 +116,7 @@ def test_ctrl_c_during_a_partitioned_write_leaves_the_old_rows_and_the_workers(t
 
     def interrupt():
         wait_until(lambda: mark.exists() and list(tmp_path.glob(".pelton*/output/k=*/*")))
-        workers.extend(psutil.Process().children())
+        workers.extend(workers_of())
         press_ctrl_c()
 
     two_workers.function(sleepy, name=f"sleepy_{mode}", vectorized=True, parallel=True)

@@ -93,10 +93,9 @@ def test_a_short_script_that_reads_a_file_needs_neither_pyarrow_nor_numpy(tmp_pa
 def test_a_worker_can_load_the_operators_without_pyarrow(tmp_path):
     code = """
         import sys
-        import pelton.scheduler.worker
-        from pelton.operators.table import preload
+        from pelton.scheduler.worker import _preload
 
-        preload()
+        _preload()
         print([name in sys.modules for name in ("pelton.operators.join.operator", "pyarrow")])
     """
     assert run_script(tmp_path, code) == "[True, False]"

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from pelton.platform import processes
+
 
 def start_script(folder, code, **environment):
     path = folder / "script.py"
@@ -44,6 +46,18 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+def workers_of(pid=None):
+    """The worker processes of this process, or of another. On Linux their parent is a fork server."""
+    children = psutil.Process(pid).children()
+    if sys.platform != "linux" or processes.starting.__name__.endswith("spawning"):
+        return children
+    workers = []
+    for server in children:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            workers += server.children()
+    return workers
+
+
 def has_ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -56,7 +70,7 @@ def spill_files(folder):
     if sys.platform == "win32":  # There they keep their names until they are closed.
         return list(map(str, Path(folder).glob("pelton-*")))
     found = []
-    for process in (psutil.Process(), *psutil.Process().children()):
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
             found += [os.path.realpath(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
             found += [each.path for each in process.memory_maps()]

@@ -1,16 +1,16 @@
 """Both ends of the tie between a parent and its worker, and the rest that concerns processes."""
 
 import os
+import select
 import signal
 import socket
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 
-from pelton.platform.posix import memory
+from pelton.platform.posix import memory, starting
 
 assert sys.platform != "win32"
 
@@ -21,12 +21,24 @@ Pipe = Connection
 at_fork = os.register_at_fork
 
 
-class Worker:
-    """A process that runs `code`, whose first argument is for `Parent`, and whose others are `arguments`."""
+class Launcher:
+    """Starts workers that run `code`, with an argument for `Parent` and then `arguments`."""
 
     def __init__(
         self, code: str, arguments: Sequence[str], shared: memory.SharedMemory, environment: Mapping[str, str]
     ) -> None:
+        self.environment = environment
+        self._starter = starter = starting.Starter(code, arguments, shared.descriptor, environment)
+        # To end the starts that are under way; to close it once its workers have ended; and to let go of it
+        # in a forked child.
+        self.cancel, self.close, self.abandon = starter.cancel, starter.close, starter.abandon
+
+    def start(self) -> "Worker":
+        return Worker(self._starter)
+
+
+class Worker:
+    def __init__(self, starter: starting.Starter) -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             for end in (ours, theirs):
@@ -34,15 +46,8 @@ class Worker:
             # Nothing is ever written to it, so a read returns only once this process has gone.
             watched, held = os.pipe()
             self._lifeline = Connection(held, readable=False)
-            descriptors = theirs.fileno(), watched, shared.descriptor
             try:
-                self.process = subprocess.Popen(
-                    [sys.executable, "-c", code, ",".join(map(str, descriptors)), *arguments],
-                    stdin=subprocess.DEVNULL,
-                    pass_fds=descriptors,
-                    start_new_session=True,  # Ctrl-C is for the parent to act on.
-                    env=environment,
-                )
+                self._process = starter.start([theirs.fileno(), watched])
             finally:
                 os.close(watched)
             self.pipe = Connection(ours.detach())
@@ -52,29 +57,45 @@ class Worker:
 
     def interrupt(self) -> None:
         """Have the worker's main thread call what it gave to `on_interrupt`."""
-        self.process.send_signal(_STOP_SIGNAL)
+        self._process.send_signal(_STOP_SIGNAL)
+
+    def kill(self) -> int:
+        """End it, and return its exit status. Any thread may call this."""
+        self._process.send_signal(signal.SIGKILL)
+        return self._process.wait()
+
+    def has_ended(self) -> bool:
+        """Tell whether a worker that is idle has gone, which is all that makes its socket readable."""
+        if not hasattr(select, "poll"):  # Apple's own Python lacks it.
+            return bool(self.pipe.poll())
+        poller = select.poll()
+        poller.register(self.pipe, select.POLLIN)
+        return bool(poller.poll(0))
 
     def is_suspended(self) -> bool:
         """Tell whether a signal such as SIGSTOP has suspended it."""
-        if not hasattr(os, "waitid"):  # On macOS, Python has it from 3.13 on.
-            return False
-        try:
-            return os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
-        except ChildProcessError:
-            return False
+        return self._process.is_suspended()
 
     def close(self) -> None:
         self.pipe.close()
         self._lifeline.close()
 
+    def abandon(self) -> None:
+        """Let go of it in a forked child, so that it still notices its parent's death."""
+        self._process.abandon()
+        self.close()
+
 
 class Parent:
-    """A worker's end. The worker exits with its parent, which a task deep in one step wouldn't notice."""
+    """A worker's end. The worker exits with its parent, which a task deep in one step wouldn't notice.
 
-    def __init__(self, argument: str) -> None:
-        pipe, lifeline, key = argument.split(",")
-        self.pipe, self.memory = Connection(int(pipe)), memory.SharedMemory(key)
-        threading.Thread(target=_exit_at_end_of, args=(int(lifeline),), daemon=True).start()
+    `preload` may run before the worker is forked, so it must make nothing that workers can't share.
+    """
+
+    def __init__(self, argument: str, preload: Callable[[], None]) -> None:
+        pipe, lifeline, key = starting.started(argument, preload)
+        self.pipe, self.memory = Connection(pipe), memory.SharedMemory(str(key))
+        threading.Thread(target=_exit_at_end_of, args=(lifeline,), daemon=True).start()
 
     def receive_file(self) -> int:
         return recv_handle(self.pipe)

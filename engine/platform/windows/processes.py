@@ -28,6 +28,23 @@ def at_fork(*, before: Callable[[], None] | None = None, after_in_child: Callabl
     """Do nothing, since no process forks."""
 
 
+class Launcher:
+    """Starts each worker as a new interpreter, so there is nothing to cancel, to close or to abandon."""
+
+    def __init__(
+        self, code: str, arguments: Sequence[str], shared: memory.SharedMemory, environment: Mapping[str, str]
+    ) -> None:
+        self._code, self._arguments, self._shared, self.environment = code, arguments, shared, environment
+
+    def start(self) -> "Worker":
+        return Worker(self._code, self._arguments, self._shared, self.environment)
+
+    def close(self) -> None:
+        pass
+
+    cancel = abandon = close
+
+
 class Worker:
     def __init__(
         self, code: str, arguments: Sequence[str], shared: memory.SharedMemory, environment: Mapping[str, str]
@@ -48,7 +65,7 @@ class Worker:
             flags = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C is for the parent to act on.
             if not api.GetConsoleCP():  # With no console to share, each worker would open a window.
                 flags |= subprocess.DETACHED_PROCESS
-            self.process = subprocess.Popen(
+            self._process = subprocess.Popen(
                 [python, "-c", code, ",".join([*map(str, handles), shared.key]), *arguments],
                 stdin=subprocess.DEVNULL,
                 startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
@@ -63,11 +80,20 @@ class Worker:
     def interrupt(self) -> None:
         api.SetEvent(self._interruption)
 
+    def kill(self) -> int:
+        self._process.kill()
+        return self._process.wait()
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def is_suspended(self) -> bool:
         return False
 
     def close(self) -> None:
         self.pipe.close()
+
+    abandon = close
 
 
 def _inheritable(handle: int, closing: ExitStack) -> int:
@@ -78,7 +104,7 @@ def _inheritable(handle: int, closing: ExitStack) -> int:
 
 
 class Parent:
-    def __init__(self, argument: str) -> None:
+    def __init__(self, argument: str, preload: Callable[[], None]) -> None:
         *numbers, key = argument.split(",")
         orders, reports, self._interruption, self._process = handles = list(map(int, numbers))
         for handle in handles:
@@ -88,6 +114,7 @@ class Parent:
         self._handler: Callable[[], None] = lambda: None
         signal.signal(signal.SIGINT, lambda *_: self._handler())
         threading.Thread(target=self._watch, daemon=True).start()
+        preload()
 
     def receive_file(self) -> int:
         theirs, own = self.pipe.recv(), _winapi.GetCurrentProcess()

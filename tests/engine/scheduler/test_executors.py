@@ -4,13 +4,14 @@ import contextlib
 import ctypes
 import gc
 import os
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from scripts import has_ended, run_script, start_script, wait_until
+from scripts import has_ended, run_script, start_script, wait_until, workers_of
 
 import pelton
 from pelton.memory.arena import Arena
@@ -28,10 +29,10 @@ class Workers:
     """The worker processes that have started since this was made."""
 
     def __init__(self):
-        self._before = set(psutil.Process().children())
+        self._before = set(workers_of())
 
     def now(self):
-        return [child for child in psutil.Process().children() if child not in self._before]
+        return [child for child in workers_of() if child not in self._before]
 
     def wait_until_busy(self):
         idle = {worker: worker.cpu_times().user for worker in self.now()}
@@ -61,7 +62,7 @@ def test_nothing_outlives_a_connection_even_one_that_is_never_closed():
             for area in me.memory_maps(grouped=False)
             if "pelton" in area.path and "memfd" in area.path
         ]
-        return me.num_fds(), len(me.children()), len(mapped)
+        return me.num_fds(), len(me.children(recursive=True)), len(mapped)
 
     def held_after_queries():
         for executor in ("processes", "threads"):
@@ -342,6 +343,44 @@ def test_query_restarts_when_a_worker_dies_and_gives_up_in_the_end():
         assert db.sql(SUM).fetchall() == ANSWER
 
 
+@pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP"])
+@pytest.mark.linux("the fork server")
+def test_a_fork_server_that_is_killed_or_suspended_is_replaced(fault):
+    others = set(psutil.Process().children(recursive=True))
+    with pelton.connect(workers=2, executor="processes") as db:
+        assert db.sql(SUM).fetchall() == ANSWER
+        (server,) = set(psutil.Process().children()) - others
+        first = [server, *server.children()]
+        server.send_signal(getattr(signal, fault))
+        db.sql("SET workers = 3")
+        assert db.sql(SUM).fetchall() == ANSWER
+        wait_until(lambda: all(map(has_ended, first)))
+        (server,) = set(psutil.Process().children()) - others
+        wait_until(lambda: db.sql(SUM).fetchall() == ANSWER and len(server.children()) == 3)
+    assert len(first) == 3 and set(psutil.Process().children(recursive=True)) <= others
+
+
+@pytest.mark.linux("the fork server")
+def test_the_fork_server_has_one_thread():
+    others = set(psutil.Process().children())
+    with pelton.connect(workers=2, executor="processes") as db:
+        assert db.sql(SUM).fetchall() == ANSWER
+        assert [server.num_threads() for server in set(psutil.Process().children()) - others] == [1]
+
+
+def test_workers_that_cannot_start_are_an_error_and_are_tried_again(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os\nif os.path.exists(__file__ + '.on'):\n    os._exit(7)\n"
+    )
+    (switch := tmp_path / "sitecustomize.py.on").touch()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with pelton.connect(workers=2, executor="processes") as db:
+        with pytest.raises(pelton.OperationalError, match="exit status 7"):
+            db.sql(SUM).fetchall()
+        switch.unlink()
+        assert db.sql(SUM).fetchall() == ANSWER
+
+
 def kill(processes):
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -367,10 +406,10 @@ def test_workers_end_when_their_parent_is_killed(tmp_path):
     """
     with start_script(tmp_path, code) as script:
         parent = psutil.Process(int(script.stdout.readline().split()[0]))
-        workers = parent.children()
+        workers, started = workers_of(parent.pid), parent.children(recursive=True)
         parent.kill()
     assert len(workers) == 2
-    wait_until(lambda: all(map(has_ended, workers)))
+    wait_until(lambda: all(map(has_ended, started)))
 
 
 def test_worker_that_is_stuck_in_a_step_ends_with_its_parent(tmp_path):
@@ -392,6 +431,6 @@ def test_worker_that_is_stuck_in_a_step_ends_with_its_parent(tmp_path):
     """
     with start_script(tmp_path, code) as parent:
         assert parent.stdout.readline() == "stuck\n"
-        (worker,) = psutil.Process(parent.pid).children()
+        (worker,) = workers_of(parent.pid)
         parent.kill()
     wait_until(lambda: has_ended(worker))

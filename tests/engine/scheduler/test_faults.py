@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from scripts import has_ended, run_script, spill_files, start_script, wait_until
+from scripts import has_ended, run_script, spill_files, start_script, wait_until, workers_of
 
 import pelton
 from pelton.io.filesystem import opening
@@ -54,7 +54,7 @@ def test_a_parent_that_is_killed_while_it_spills_leaves_nothing(tmp_path):
     shared = set(os.listdir("/dev/shm"))
     with start_script(tmp_path, code) as parent:
         wait_until(lambda: spill_files(tmp_path / "spills"))
-        workers = psutil.Process(parent.pid).children()
+        workers = workers_of(parent.pid)
         parent.send_signal(signal.SIGKILL)
     assert len(workers) == 2
     wait_until(lambda: all(map(has_ended, workers)))
@@ -148,12 +148,12 @@ def test_little_address_space_and_no_home(tmp_path, gigabytes):
 @pytest.mark.parametrize("rounds", [4, pytest.param(200, marks=pytest.mark.slow)])
 @pytest.mark.linux("/proc")
 def test_killing_workers_and_interrupting_at_random(tmp_path, rounds):
-    chance, others, queries = random.Random(rounds), set(psutil.Process().children()), with_answers(400_000)
+    chance, others, queries = random.Random(rounds), set(workers_of()), with_answers(400_000)
     settings = {"workers": 2, "executor": "processes", "memory_limit": "40MB", "temp_directory": tmp_path}
     outcomes = set()
 
     def kill():
-        for worker in sorted(set(psutil.Process().children()) - others, key=lambda each: each.pid)[-1:]:
+        for worker in sorted(set(workers_of()) - others, key=lambda each: each.pid)[-1:]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 worker.kill()
 
@@ -185,7 +185,7 @@ def test_killing_workers_and_interrupting_at_random(tmp_path, rounds):
             wait_until(lambda: is_all_free(db, tmp_path))
         assert psutil.Process().num_fds() <= files
     assert outcomes >= {"restarted", "failed"}
-    assert set(psutil.Process().children()) <= others
+    assert set(workers_of()) <= others
 
 
 @pytest.mark.parametrize("count", [200, pytest.param(5000, marks=pytest.mark.slow)])
@@ -196,7 +196,7 @@ def test_many_queries_from_many_threads_leave_memory_and_files_level(tmp_path, c
         tmp_path / "s",
     )
     pq.write_table(pa.table({"x": np.arange(300_000)}), tmp_path / "t.parquet", row_group_size=50_000)
-    others = set(psutil.Process().children())
+    others = set(workers_of())
 
     def work(number):
         own = f"t{threading.get_ident()}"
@@ -216,7 +216,7 @@ def test_many_queries_from_many_threads_leave_memory_and_files_level(tmp_path, c
     def level_after(numbers):
         list(threads.map(work, numbers))
         wait_until(lambda: is_all_free(db, spills))
-        processes = [psutil.Process(), *(set(psutil.Process().children()) - others)]
+        processes = [psutil.Process(), *(set(workers_of()) - others)]
         private = sum(each.memory_info().rss - each.memory_info().shared for each in processes)
         return private, sum(each.num_fds() for each in processes)
 

@@ -8,7 +8,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.fs
 import pytest
-from scripts import has_ended, wait_until
+from scripts import has_ended, wait_until, workers_of
 
 import pelton
 from pelton.io.filesystem.stores import Store
@@ -33,10 +33,10 @@ def interrupted(db, work, has_begun):
 @pytest.mark.parametrize("workers_used", [1, 2])
 @pytest.mark.linux("SIGSTOP and waitid")
 def test_stopped_workers_are_replaced_after_an_interrupt(workers_used):
-    before = set(psutil.Process().children())
+    before = set(workers_of())
     with pelton.connect(workers=2, executor="processes") as db:
         assert db.sql(SUM).fetchall() == ANSWER
-        workers = set(psutil.Process().children()) - before
+        workers = set(workers_of()) - before
         for worker in workers:
             worker.send_signal(signal.SIGSTOP)
         wait_until(lambda: all(worker.status() == psutil.STATUS_STOPPED for worker in workers))
@@ -49,13 +49,13 @@ def test_stopped_workers_are_replaced_after_an_interrupt(workers_used):
 
 
 def test_a_worker_that_is_stuck_in_none_of_the_users_code_is_replaced():
-    before = set(psutil.Process().children())
+    before = set(workers_of())
     with pelton.connect(workers=1, executor="processes") as db:
         # This leaves the worker unable to start any later task.
         trap = "import time, pelton.scheduler.host as h; h.HostedTask.__init__ = lambda *_: time.sleep(1000)"
         db.create_function("spoil", lambda: exec(trap, {}), [], int | None, parallel=True)
         db.sql("SELECT spoil()").fetchall()
-        (worker,) = set(psutil.Process().children()) - before
+        (worker,) = set(workers_of()) - before
         runner = db._database._pool._processes[0].runner
         interrupted(db, db.sql(SUM).fetchall, lambda: runner._working_on)
         assert db.sql(SUM).fetchall() == ANSWER and has_ended(worker)

@@ -1,0 +1,48 @@
+"""What a pool's worker processes start with."""
+
+import os
+import sys
+import threading
+from collections.abc import Mapping
+
+from pelton.kernels.udf.python.surroundings import WORKER_ENVIRONMENT
+from pelton.platform import memory, processes
+
+Environment = Mapping[str, str]
+
+# The parent's import path replaces the worker's own. The user's `__main__` is never imported.
+_BOOTSTRAP = (
+    "import sys; parent, *sys.path[:] = sys.argv[1:]; from pelton.scheduler.worker import main; main(parent)"
+)
+
+
+def worker_environment() -> Environment:
+    return os.environ | WORKER_ENVIRONMENT
+
+
+class Launching:
+    """Has one launcher for all the workers, with the import path as it is when the first is needed."""
+
+    def __init__(self, shared: memory.SharedMemory) -> None:
+        self._shared = shared
+        self._launcher: processes.Launcher | None = None
+        self._lock = threading.Lock()
+
+    def launcher(self) -> processes.Launcher:
+        with self._lock:
+            if self._launcher is None:
+                path = [os.path.abspath(folder) for folder in sys.path]
+                self._launcher = processes.Launcher(_BOOTSTRAP, path, self._shared, worker_environment())
+            return self._launcher
+
+    def cancel(self) -> None:
+        if self._launcher:
+            self._launcher.cancel()
+
+    def close(self) -> None:
+        if self._launcher:
+            self._launcher.close()
+
+    def abandon(self) -> None:
+        if self._launcher:
+            self._launcher.abandon()
