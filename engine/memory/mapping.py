@@ -4,6 +4,7 @@ The file is sparse, and is mapped a segment at a time, so that a limit on addres
 process maps it at addresses of its own. So what passes between processes is a `Block`, never an address.
 """
 
+import mmap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,16 @@ class Block(NamedTuple):
 
     def part(self, start: int, size: int) -> "Block":
         return Block(self.segment, self.segment_size, self.reservation, self.offset + start, size)
+
+
+def in_pages(size: int) -> int:
+    """Round a size up to whole pages, and at least one."""
+    return -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
+
+
+def huge_pages_of(block: Block) -> range:
+    """Return the offsets of the huge pages that a block lies in."""
+    return range(block.offset - block.offset % HUGE_PAGE_BYTES, block.offset + block.size, HUGE_PAGE_BYTES)
 
 
 class Mapping:

@@ -1,8 +1,9 @@
 """The free ranges of one segment of the shared file."""
 
 import bisect
+from itertools import filterfalse
 
-from pelton.memory.mapping import HUGE_PAGE_BYTES, Block
+from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, huge_pages_of
 
 
 class Segment:
@@ -18,6 +19,12 @@ class Segment:
                 return self.block(start, start + size)
         return None
 
+    def remove(self, start: int, end: int) -> None:
+        """Take the first bytes of a free range."""
+        index = bisect.bisect_left(self.free, (start,))
+        last = self.free[index][1]
+        self.free[index : index + 1] = [(end, last)] if end < last else []
+
     def put(self, start: int, end: int) -> None:
         first = last = bisect.bisect(self.free, (start, end))
         if last < len(self.free) and self.free[last][0] == end:
@@ -25,6 +32,11 @@ class Segment:
         if first and self.free[first - 1][1] == start:
             start, first = self.free[first - 1][0], first - 1
         self.free[first:last] = [(start, end)]
+
+    def first_fresh(self, start: int, end: int) -> int:
+        """Find the first huge page of a range that has no memory behind it, or else the range's end."""
+        pages = huge_pages_of(self.block(start, end))
+        return next(filterfalse(self.touched.__contains__, pages), end)
 
     def idle_pages(self) -> list[int]:
         size = HUGE_PAGE_BYTES

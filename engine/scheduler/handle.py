@@ -5,15 +5,20 @@ import itertools
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
+from typing import NamedTuple
 
 from pelton.kernels.compiler import store
+from pelton.memory.arena import Allotment
 from pelton.memory.disk import Disk
 from pelton.memory.mapping import Block
 from pelton.memory.reservation import Reservation
 from pelton.memory.spillable import Spillable
 from pelton.planner.errors import OperationalError
+from pelton.scheduler.granting import Granting
 from pelton.scheduler.host import use_kernels
-from pelton.scheduler.task import Morsel, Report, Start
+from pelton.scheduler.launching import Environment
+from pelton.scheduler.messages import Taken
+from pelton.scheduler.task import Control, Morsel, Report, Start
 
 _numbers = itertools.count()
 
@@ -23,6 +28,17 @@ Inbox = SimpleQueue[tuple["TaskHandle", Report | Exception] | None]
 
 class WorkerLostError(OperationalError):
     """A worker process died, and may have left shared memory half written."""
+
+
+class Remote(NamedTuple):
+    """What the tasks of one job need in worker processes. `start` is their pickled Start."""
+
+    start: bytes
+    environment: Environment
+    granting: Granting
+    control: Control
+    # That which holds the control.
+    reservation: Reservation
 
 
 class TaskHandle:
@@ -36,6 +52,7 @@ class TaskHandle:
         disk: Disk,
         compiles: store.CompileTally,
         inbox: Inbox,
+        remote: Remote | None = None,
     ) -> None:
         self.number, self.start, self.compiles, self.inbox = next(_numbers), start, compiles, inbox
         self.outputs: dict[int, Reservation] = {}
@@ -46,9 +63,39 @@ class TaskHandle:
         self.borrowed: list[Reservation] = []
         # Where a stopped task's worker is being watched, this is set when the handle is released.
         self.watch: threading.Event | None = None
+        self.remote = remote
+        self._allotment: Allotment | None = None
+        # Whoever takes this first decides whether the task begins or is withdrawn.
+        self._undecided = [True]
+
+    def decide(self) -> bool:
+        """Tell whether this is the first call, by any thread."""
+        try:
+            return self._undecided.pop()
+        except IndexError:
+            return False
+
+    def take_turns(self) -> None:
+        """Have the job's tasks pause often, since another waits for one of its workers. Any thread may."""
+        if remote := self.remote:
+            remote.control.takes_turns = 1
+
+    def grant(self) -> Block | None:
+        """Return the table of the grant that the task may take of until its next message."""
+        assert self.remote
+        self._allotment = self.remote.granting.current()
+        return self._allotment and self._allotment.table
+
+    def claim(self, taken: Taken) -> None:
+        """Hold the blocks that the task has taken of its grant."""
+        for fields, is_scratch in taken:
+            assert self.remote and self._allotment
+            self._hold(self.remote.granting.claim(self._allotment, Block(*fields)), is_scratch)
 
     def reserve(self, size: int, is_scratch: bool) -> Block:
-        reservation = self._allocate(size)
+        return self._hold(self._allocate(size), is_scratch)
+
+    def _hold(self, reservation: Reservation, is_scratch: bool) -> Block:
         if is_scratch:
             self._scratch[reservation.block] = reservation
         else:
@@ -73,5 +120,6 @@ class TaskHandle:
         self._scratch.clear()
         self.outputs.clear()
         self.borrowed = []
+        self.remote = self._allotment = None
         if self.watch:
             self.watch.set()

@@ -25,6 +25,8 @@ from pelton.scheduler.task import Morsel, Parent, Report, Start, Task
 
 # Long enough that pausing costs nothing, short enough for other queries to get their turn.
 SLICE_SECONDS = 0.1
+# A worker process that nobody is waiting for pauses only to report its progress.
+_LONG_SLICE_SECONDS = 1.0
 
 
 class Caller(NamedTuple):
@@ -42,8 +44,14 @@ class HostedTask:
         parent: Parent,
         compiles: store.CompileTally | None = None,
         caller: Caller | None = None,
+        *,
+        is_in_worker: bool = False,
     ) -> None:
+        self.cache_directory = start.cache_directory
+        self._longest_seconds = _LONG_SLICE_SECONDS if is_in_worker else SLICE_SECONDS
         self._task = task = Task(start, mapping, parent)
+        if is_in_worker:
+            task.control.has_workers = 1
         self._steps = start.job.run(task)
         self._context = caller.context if caller else contextvars.Context()
         self._context.run(use_kernels, start.cache_directory, compiles)
@@ -72,13 +80,14 @@ class HostedTask:
         return task.report(is_done=is_done, error=failure)
 
     def _run_slice(self) -> bool:
-        task, deadline = self._task, time.monotonic() + SLICE_SECONDS
+        task, started = self._task, time.monotonic()
         if task.control.stop:
             return True
         for _ in self._steps:
             if task.control.stop or task.has_ended:
                 break
-            if task.wants_pause or time.monotonic() > deadline:
+            seconds = SLICE_SECONDS if task.control.takes_turns else self._longest_seconds
+            if task.wants_pause or time.monotonic() - started > seconds:
                 return False
         return True
 

@@ -37,6 +37,12 @@ class Pool:
     def has_processes(self) -> bool:
         return bool(self._processes)
 
+    @property
+    def has_started_processes(self) -> bool:
+        return any(
+            isinstance(each.runner, ProcessRunner) and each.runner.has_worker for each in self._processes
+        )
+
     def admission_under(self, memory_limit: int) -> AdmissionControl:
         """Return the admission control of all the queries whose memory comes out of this limit."""
         return _shared_admission if isinstance(memory_limit, SharedLimit) else self._admissions

@@ -1,6 +1,5 @@
 """The ways to run a task's slices, behind one interface."""
 
-import pickle
 import threading
 from contextlib import suppress
 from typing import Protocol
@@ -9,8 +8,8 @@ from pelton.memory.mapping import Mapping
 from pelton.platform import processes
 from pelton.scheduler.handle import TaskHandle, WorkerLostError
 from pelton.scheduler.host import Caller, HostedTask, as_pelton_error
-from pelton.scheduler.launching import Environment, Launching, worker_environment
-from pelton.scheduler.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, Request
+from pelton.scheduler.launching import Environment, Launching
+from pelton.scheduler.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, Request, pickled
 from pelton.scheduler.task import Report
 
 # Killing a worker also ends the tasks that other queries have paused in it.
@@ -83,10 +82,15 @@ class ProcessRunner:
         # After an interrupt, a worker that turns out to be suspended is replaced before its next task.
         self.is_suspect = False
 
+    @property
+    def has_worker(self) -> bool:
+        return self._worker is not None
+
     def advance(self, handle: TaskHandle) -> None:
-        outcome: Report | Exception
+        outcome: Report | Exception | None
         try:
-            outcome = self._exchange(handle)
+            if (outcome := self._exchange(handle)) is None:
+                return
             if outcome.is_done:
                 del self._tasks[handle.number]
         except (EOFError, ConnectionError) as error:
@@ -121,7 +125,7 @@ class ProcessRunner:
     def drop(self, handle: TaskHandle) -> None:
         if self._tasks.pop(handle.number, None) == self._generation and self._worker:
             try:
-                self._worker.pipe.send((handle.number, DROP, None))
+                self._worker.pipe.send((handle.number, DROP, None, None))
             except OSError:
                 self._stop()
         handle.release()
@@ -140,7 +144,8 @@ class ProcessRunner:
     def close(self) -> None:
         self._stop()
 
-    def _exchange(self, handle: TaskHandle) -> Report:
+    def _exchange(self, handle: TaskHandle) -> Report | None:
+        """Have the worker run a slice, unless the task has been withdrawn."""
         is_new = handle.number not in self._tasks
         if not is_new and self._tasks[handle.number] != self._generation:
             raise WorkerLostError("A worker process was lost while this query was paused")
@@ -150,21 +155,28 @@ class ProcessRunner:
                 self._stop()
         worker = self._started()
         pipe = worker.pipe
+        if is_new and not handle.decide():
+            return None
         self._tasks[handle.number], self._working_on = self._generation, handle
+        assert handle.remote
         # Credentials that were renewed since the worker started must reach it.
-        if is_new and (environment := worker_environment()) != self._environment:
-            pipe.send((handle.number, ENVIRONMENT, environment))
+        if is_new and (environment := handle.remote.environment) != self._environment:
+            pipe.send((handle.number, ENVIRONMENT, environment, None))
             self._environment = environment
-        order = handle.start if is_new else RESUME
-        pipe.send_bytes(pickle.dumps((handle.number, order, handle.morsel), pickle.HIGHEST_PROTOCOL))
-        while isinstance(message := pipe.recv(), Request):
+        order = handle.remote.start if is_new else RESUME
+        pipe.send_bytes(pickled((handle.number, order, handle.morsel, handle.grant())))
+        while True:
+            taken, message = pipe.recv()
+            handle.claim(taken)
+            if not isinstance(message, Request):
+                break
             self._working_on = None
             try:
                 answer = getattr(handle, message.method)(*message.arguments)
             except Exception as error:
                 answer = as_pelton_error(error)
             self._working_on = handle
-            pipe.send(answer)
+            pipe.send_bytes(pickled((answer, handle.grant())))
             if message.method == SPILL_FILE and isinstance(answer, int):
                 worker.send_file(answer)
         if isinstance(message, Exception):

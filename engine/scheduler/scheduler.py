@@ -1,5 +1,8 @@
 """What the jobs of one query share: its workers, its memory account, and its interruption."""
 
+import math
+import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from queue import Empty, SimpleQueue
@@ -29,6 +32,19 @@ _ROWS_FOR_WORKERS = 40_000
 _ROWS_FOR_NEW_PROCESSES = 1_000_000
 # One kernel may pass over all of a sort's rows, and Ctrl-C can't reach a thread that is inside it.
 _MOST_INLINE_ROWS = 20_000_000
+# A task costs a millisecond or two to set up, and should have several times that much work.
+LEAST_TASK_SECONDS, _ROWS_PER_FIRST_TASK = 0.01, 1_000_000
+_FEWEST_FIRST_TASKS = 2
+
+
+class Crew(list[Runner]):
+    """The runners that a job begins with. The `spares` join them if it proves long.
+
+    The `stand_in` gets on with the work while the first worker process is starting.
+    """
+
+    spares: Sequence[Runner] = ()
+    stand_in: Runner | None = None
 
 
 class Scheduler:
@@ -79,13 +95,17 @@ class Scheduler:
                 "A query can't be continued in a forked child of the process that started it"
             )
 
-    def next_message(self, inbox: Inbox) -> tuple[TaskHandle, Report | Exception]:
-        """Wait for a report. Each job has its own inbox, since a paused one may still get reports."""
+    def next_message(
+        self, inbox: Inbox, deadline: float = math.inf
+    ) -> tuple[TaskHandle, Report | Exception] | None:
+        """Wait for a report, until a monotonic time. Each job has an inbox, for a paused one gets some."""
         self._awaited = inbox
         while True:
             self.check_interrupt()
+            if (seconds := min(deadline - time.monotonic(), POLL_SECONDS)) <= 0:
+                return None
             try:
-                message = inbox.get(timeout=POLL_SECONDS)
+                message = inbox.get(timeout=seconds)
             except Empty:
                 continue
             if message:
@@ -124,9 +144,19 @@ class Scheduler:
         executor, count = self.settings.executor, min(self.settings.workers, splits)
         if (count == 1 or rows < _ROWS_FOR_WORKERS) and (executor == "auto" or is_auxiliary):
             return self.pool.inline() if rows <= _MOST_INLINE_ROWS else self.pool.threads(1)
-        if not is_local and self.is_worth_processes(rows):
+        if is_local or not self.is_worth_processes(rows):
+            return self.pool.threads(count)
+        if executor != "auto":
             return self.pool.processes(count)
-        return self.pool.threads(count)
+        first, processes = (
+            max(int(rows / _ROWS_PER_FIRST_TASK), _FEWEST_FIRST_TASKS),
+            self.pool.processes(count),
+        )
+        crew = Crew(processes[:first])
+        crew.spares = processes[first:]
+        if count and not self.pool.has_started_processes:
+            (crew.stand_in,) = self.pool.threads(1)
+        return crew
 
     def is_worth_processes(self, rows: float) -> bool:
         is_large = rows >= (_ROWS_FOR_WORKERS if self.pool.has_processes else _ROWS_FOR_NEW_PROCESSES)

@@ -47,7 +47,7 @@ class Scratch:
 
     def _extend(self, size: int) -> int:
         self._bytes_left -= size
-        if self._slab_used + size > self._slab.size:
+        if self._slab is None or self._slab_used + size > self._slab.size:
             if self._bytes_left < 0:
                 self._give_back()
             if size > self._slab_bytes // 4:

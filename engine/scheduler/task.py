@@ -1,6 +1,5 @@
 """What a job sees of the worker that runs it, and what it reports to the parent."""
 
-import pickle
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -36,25 +35,18 @@ class Control(Record):
     They take splits up to `end_split` by an atomic add. `stop` is only ever set: by the parent, or by the
     task that fires the counter.
 
-    The add both acquires and releases. `stop` is a plain word on ARM too: it vouches for no other memory, and
-    seeing it late only costs work. All else passes between the parent and a task through a pipe or a lock,
-    which orders it.
+    `takes_turns` is set once short slices are wanted, and `has_workers` once a worker process has begun.
+
+    The add both acquires and releases. The flags are plain words on ARM too: they vouch for no other memory,
+    and seeing one late only costs time. All else passes between the parent and a task through a pipe or a
+    lock, which orders it.
     """
 
     next_split: int
     end_split: int
     stop: int
-
-
-class Shipped:
-    """A job that is pickled once, however many workers it goes to. It arrives as itself."""
-
-    def __init__(self, job: Job) -> None:
-        self.splits, self.run = job.splits, job.run
-        self._pickled = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
-
-    def __reduce__(self) -> tuple[object, tuple[bytes]]:
-        return pickle.loads, (self._pickled,)
+    takes_turns: int
+    has_workers: int
 
 
 class Parent(Protocol):
@@ -71,19 +63,21 @@ class Parent(Protocol):
 
 
 class Start(NamedTuple):
-    """All that a task begins with. `scratch` is its first slab, and later ones grow to `slab_bytes`.
+    """All that a task begins with. `scratch` is its first slab, if any, and later ones grow to `slab_bytes`.
 
-    `share` is the working memory that it should keep to.
+    `share` is the working memory that it should keep to. A task that `stands_in` claims splits only until a
+    worker process has begun.
     """
 
     job: Job
     control: Block
-    scratch: Block
+    scratch: Block | None
     slab_bytes: int
     share: int
     cache_directory: str
     fusion: str
     time_zone: str = ""
+    stands_in: bool = False
 
 
 class Morsel(NamedTuple):
@@ -130,7 +124,7 @@ class Task:
         self.control = Control.view(self._control_address)
         self.counter_address = self._control_address + Control.size
         self.stop_address = self._control_address + Control.offset_of("stop")
-        self.split = -1
+        self.split, self._stands_in = -1, start.stands_in
         self.morsel: Morsel | None = None
         self._reserve, self._slab_bytes, self.share = parent.reserve, start.slab_bytes, start.share
         self.spill_file = parent.spill_file
@@ -148,6 +142,8 @@ class Task:
             self.split = split
             yield split
             self._finished.append(split)
+            if self._stands_in and self.control.has_workers:
+                return
 
     def dealt_splits(self) -> Iterator[int | None]:
         """Yield the splits of its morsels. At each None the job must yield, to be given the next if any."""

@@ -5,6 +5,7 @@ they stay paused and their workers are free for other queries.
 """
 
 import math
+import time
 from collections.abc import Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -12,11 +13,14 @@ from typing import NamedTuple
 from pelton.kernels.operators.aggregate.strategy import History
 from pelton.kernels.operators.limit_counter import COUNTER_BYTES, start_counter
 from pelton.memory.reservation import OnHeap, Reservation
-from pelton.scheduler.handle import Inbox, TaskHandle
+from pelton.scheduler.granting import Granting
+from pelton.scheduler.handle import Inbox, Remote, TaskHandle
+from pelton.scheduler.launching import worker_environment
+from pelton.scheduler.messages import pickled
 from pelton.scheduler.reorder import Output, OutputStream, Reorder
 from pelton.scheduler.runners import InlineRunner, Runner
-from pelton.scheduler.scheduler import Scheduler
-from pelton.scheduler.task import FIRST_SLAB_BYTES, Control, Job, Report, Shipped, Start
+from pelton.scheduler.scheduler import LEAST_TASK_SECONDS, Crew, Scheduler
+from pelton.scheduler.task import FIRST_SLAB_BYTES, Control, Job, Report, Start
 
 _SLABS_PER_SHARE = 4
 # Output can't be spilled while it waits for its turn, so no more than this share of memory may wait.
@@ -72,6 +76,9 @@ class TaskGroup:
         self._paused: dict[TaskHandle, int] = {}
         self._step_rows: dict[int, list[int]] = {}
         self._step_seconds: dict[int, list[float]] = {}
+        self._spares = list(runners.spares) if isinstance(runners, Crew) else []
+        self._remote: Remote | None = None
+        self._began, self._next_review = 0.0, math.inf
         self.inbox: Inbox = SimpleQueue()
         self.histories: dict[int, dict[int, History]] = {}
         self.tasks = min(len(runners), len(self._splits))
@@ -109,8 +116,10 @@ class TaskGroup:
             while self.is_running:
                 self._scheduler.check_interrupt()
                 self.resume()
-                if self._live:
-                    yield self.receive(*self._scheduler.next_message(self.inbox))
+                if self._live and (message := self._scheduler.next_message(self.inbox, self._next_review)):
+                    yield self.receive(*message)
+                elif self._live:
+                    self._review()
                 if error := self.due_error():
                     raise error
             if error := self.due_error(everything=True):
@@ -127,6 +136,11 @@ class TaskGroup:
         reservation = scheduler.reserve(size) if self._runners[0].is_process else OnHeap(size)
         control = Control.view(reservation.address)
         control.next_split, control.end_split, control.stop = splits.start, splits.stop, 0
+        # Rows that somebody is waiting for mustn't sit through a long slice.
+        control.takes_turns, control.has_workers = (
+            self._flow.read_ahead_rows < math.inf or self._flow.may_stop,
+            0,
+        )
         self._control = control, reservation
         if self._flow.quota is not None:
             start_counter(
@@ -135,33 +149,35 @@ class TaskGroup:
                 splits.start,
                 in_order=self._flow.in_order,
             )
-        job = Shipped(self._job) if self._runners[0].is_process else self._job
         share = scheduler.task_bytes()
         self._read_ahead_bytes = min(self._read_ahead_bytes, scheduler.free_bytes() * _READ_AHEAD_SHARE)
         slab_bytes = max(min(share // _SLABS_PER_SHARE, self._flow.most_slab_bytes), FIRST_SLAB_BYTES)
-        for runner in self._runners:
-            # Asking for more costs an inline task next to nothing, while fresh pages can take milliseconds.
-            starts_small = self._flow.may_idle or isinstance(runner, InlineRunner)
-            scratch = scheduler.reserve(FIRST_SLAB_BYTES if starts_small else slab_bytes)
-            start = Start(
-                job,
-                reservation.block,
-                scratch.block,
-                slab_bytes,
-                share,
+        self._start = Start(
+            self._job,
+            reservation.block,
+            None,
+            slab_bytes,
+            share,
+            settings.cache_directory,
+            settings.fusion,
+            settings.TimeZone,
+        )
+        if self._runners[0].is_process:
+            tasks = len(self._runners) + len(self._spares)
+            granting = Granting(
+                scheduler.pool.arena,
+                settings.memory_limit,
+                tasks,
                 settings.cache_directory,
-                settings.fusion,
-                settings.TimeZone,
-            )
-            handle = TaskHandle(
-                start,
-                [reservation, scratch, *self._held],
-                scheduler.reserve,
-                scheduler.disk,
                 scheduler.compiles,
-                self.inbox,
             )
-            self._live[handle], self._paused[handle] = runner, -1
+            self._remote = Remote(pickled(self._start), worker_environment(), granting, control, reservation)
+        for runner in self._runners:
+            self._add_task(runner, self._start)
+        if isinstance(self._runners, Crew) and self._runners.stand_in:
+            self._add_task(self._runners.stand_in, self._start._replace(stands_in=True))
+        self._began = time.monotonic()
+        self._next_review = self._began + LEAST_TASK_SECONDS / 2 if self._spares else math.inf
 
     def resume(self) -> None:
         waiting, flow = self._waiting, self._flow
@@ -172,9 +188,13 @@ class TaskGroup:
 
     def receive(self, handle: TaskHandle, report: Report | Exception) -> list[Output]:
         """Take in a report, and return the outputs whose turn has come."""
+        if handle not in self._live:  # It was withdrawn, and then its worker failed to start.
+            return []
         if isinstance(report, Exception):
             raise report
         self._scheduler.stats.merge(report.stats)
+        if self._remote:
+            self._scheduler.stats.record(peak_memory_bytes=self._remote.granting.peak_bytes)
         self._scheduler.rejects += report.rejects
         self._step_rows[handle.number] = report.step_rows
         self._step_seconds[handle.number] = report.step_seconds
@@ -188,6 +208,7 @@ class TaskGroup:
         if report.is_done:
             del self._live[handle]
             handle.release()
+            self._withdraw_needless()
         else:
             self._paused[handle] = report.split
         outputs = self._waiting.take()
@@ -207,7 +228,45 @@ class TaskGroup:
         self.splits_started = min(self._control[0].next_split, self._splits.stop) - self._splits.start
         while self._live:
             self._drop(next(iter(self._live)))
-        self._control, self._waiting = None, Reorder(0, in_order=False)
+        self._control, self._remote, self._waiting = None, None, Reorder(0, in_order=False)
+
+    def _add_task(self, runner: Runner, start: Start) -> None:
+        scheduler = self._scheduler
+        assert self._control
+        held = [self._control[1], *self._held]
+        if not runner.is_process:  # A process takes its own, of the job's grant.
+            # Asking for more costs an inline task next to nothing, while fresh pages can take milliseconds.
+            starts_small = self._flow.may_idle or isinstance(runner, InlineRunner)
+            held.append(scheduler.reserve(FIRST_SLAB_BYTES if starts_small else start.slab_bytes))
+            start = start._replace(scratch=held[-1].block)
+        remote = self._remote if runner.is_process else None
+        handle = TaskHandle(
+            start, held, scheduler.reserve, scheduler.disk, scheduler.compiles, self.inbox, remote
+        )
+        self._live[handle], self._paused[handle] = runner, -1
+
+    def _review(self) -> None:
+        """Add tasks for as much work as seems to be left, unless those that there are wait for the reader."""
+        assert self._control
+        now, claimed = time.monotonic(), self._control[0].next_split - self._splits.start
+        unclaimed = 0 if self.is_stopped else len(self._splits) - claimed
+        # Before a task has claimed any, the time has gone on getting a worker, and says nothing of the work.
+        if claimed and unclaimed > 0 and not self._paused:
+            seconds_left = (now - self._began) * self.tasks * unclaimed / claimed
+            for _ in range(
+                min(int(seconds_left / LEAST_TASK_SECONDS) - self.tasks, unclaimed, len(self._spares))
+            ):
+                self._add_task(self._spares.pop(0), self._start)
+                self.tasks += 1
+        self._next_review = now + LEAST_TASK_SECONDS if self._spares and unclaimed > 0 else math.inf
+
+    def _withdraw_needless(self) -> None:
+        """Once all splits are claimed, don't wait for the tasks whose workers are starting, or are busy."""
+        if self._remote and self._remote.control.next_split >= self._splits.stop:
+            for handle in [each for each in self._live if each.remote and each.decide()]:
+                del self._live[handle]
+                self._paused.pop(handle, None)
+                handle.release()
 
     def _advance(self, handle: TaskHandle) -> None:
         del self._paused[handle]

@@ -32,10 +32,13 @@ class Background:
         self._orders: SimpleQueue[tuple[TaskHandle, bool] | None] = SimpleQueue()
         self._dropped, self._last_drop = threading.Event(), -1
         self._dropped.set()
+        self._serving: TaskHandle | None = None
         self._thread = _started(self._serve)
 
     def advance(self, handle: TaskHandle) -> None:
         self._orders.put((handle, True))
+        if (serving := self._serving) and serving is not handle:
+            serving.take_turns()
 
     def drop(self, handle: TaskHandle) -> None:
         self._dropped.clear()
@@ -59,9 +62,13 @@ class Background:
 
     def _serve(self) -> None:
         while order := self._orders.get():
+            self._serving = order[0]
+            if order[1] and not self._orders.empty():
+                order[0].take_turns()
             (self.runner.advance if order[1] else self.runner.drop)(order[0])
             if not order[1] and order[0].number == self._last_drop:
                 self._dropped.set()
+            self._serving = None
             del order
         if isinstance(self.runner, ProcessRunner):
             self.runner.close()

@@ -1,10 +1,11 @@
 """A worker process. It obeys one parent over one pipe, and exits when that closes.
 
-parent to worker   (task number, order, morsel), where the order is a Start, RESUME or DROP;
-                   or before a Start, (task number, ENVIRONMENT, the variables), which has no answer
-worker to parent   any number of requests, each answered at once, and then a Report (none for DROP),
-                   or an error if the task could not be set up
+parent to worker   (task number, order, morsel, grant), where the order is a pickled Start, RESUME or DROP;
+                   or before a Start, (task number, ENVIRONMENT, the variables, None), which has no answer
+worker to parent   any number of requests, each answered at once by (answer, grant), and then a Report (none
+                   for DROP), or an error if the task could not be set up
 
+The task may take memory of the grant until it next sends anything, which comes as (blocks taken, message).
 The answer to SPILL_FILE is followed by the descriptor itself.
 """
 
@@ -15,10 +16,12 @@ import pickle
 import sys
 import weakref
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pelton.kernels.compiler import store
 from pelton.kernels.compiler.fingerprint import fingerprint
+from pelton.memory.grant import Grant
 from pelton.memory.mapping import Block, Mapping
 from pelton.planner.common.collector import collector_paused
 from pelton.planner.logical.expressions import number_columns_apart
@@ -33,7 +36,10 @@ from pelton.scheduler.messages import (
     RESUME,
     SPILL_FILE,
     Request,
+    Taken,
+    pickled,
 )
+from pelton.scheduler.task import Morsel
 
 # What most tasks need. None of it may start a thread, as pyarrow does, since workers are forked afterwards.
 _PRELOADED = (
@@ -67,13 +73,13 @@ def _preload() -> None:
 class _Worker:
     def __init__(self, parent: processes.Parent) -> None:
         self._parent, self._pipe, self._mapping = parent, parent.pipe, Mapping(parent.memory)
-        self._tasks: dict[int, HostedTask] = {}
+        self._tasks: dict[int, tuple[HostedTask, _Requests]] = {}
 
     def serve(self) -> None:
         self._parent.on_interrupt(self._stop_user_code)
         gc.freeze()
         while True:
-            number, order, morsel = self._pipe.recv()
+            number, order, morsel, grant = self._pipe.recv()
             if order == DROP:
                 self._tasks.pop(number, None)
                 if not self._tasks:
@@ -86,38 +92,62 @@ class _Worker:
                 continue
             if order != RESUME:
                 self._parent.return_to_folder()
-                # Only the parent compiles, so that Numba is loaded once however many workers there are.
-                store.store_at(order.cache_directory).build = _Requests(self._parent).compile
+                requests = _Requests(self._parent, self._mapping)
                 try:
-                    self._tasks[number] = HostedTask(order, self._mapping, _Requests(self._parent))
+                    start = pickle.loads(order)
+                    self._tasks[number] = (
+                        HostedTask(start, self._mapping, requests, is_in_worker=True),
+                        requests,
+                    )
                 except Exception as error:
-                    _send(self._pipe, as_pelton_error(error))
+                    requests.send(as_pelton_error(error))
                     continue
-            report = self._tasks[number].advance(morsel)
-            for stream in (sys.stdout, sys.stderr):  # A worker is killed, so what users print mustn't wait.
-                with suppress(OSError, ValueError, AttributeError):
-                    stream.flush()
-            if report.is_done and len(self._tasks) == 1:
-                self._parent.leave_folder()
-            _send(self._pipe, report)
-            if report.is_done:
-                del self._tasks[number]
+                del start
+            self._advance(number, morsel, grant)
+
+    def _advance(self, number: int, morsel: Morsel | None, grant: Block | None) -> None:
+        task, requests = self._tasks[number]
+        # Only the parent compiles, so that Numba is loaded once however many workers there are.
+        store.store_at(task.cache_directory).build = partial(_Requests.compile, weakref.proxy(requests))
+        requests.use(grant)
+        report = task.advance(morsel)
+        for stream in (sys.stdout, sys.stderr):  # A worker is killed, so what users print mustn't wait.
+            with suppress(OSError, ValueError, AttributeError):
+                stream.flush()
+        if report.is_done and len(self._tasks) == 1:
+            self._parent.leave_folder()
+        requests.send(report)
+        if report.is_done:
+            del self._tasks[number]
 
     def _stop_user_code(self) -> None:
-        for task in list(self._tasks.values()):
+        for task, _ in list(self._tasks.values()):
             task.supervisor.interrupt_here()
 
 
 class _Requests:
     """Sends one task's requests to the parent."""
 
-    def __init__(self, parent: processes.Parent) -> None:
-        self._parent, self._pipe = parent, parent.pipe
+    def __init__(self, parent: processes.Parent, mapping: Mapping) -> None:
+        self._parent, self._pipe, self._mapping = parent, parent.pipe, mapping
         self._spill_file: int | None = None
+        self._grant: Block | None = None
+        self._taken: Taken = []
+
+    def use(self, grant: Block | None) -> None:
+        self._grant = grant
+
+    def send(self, message: object) -> None:
+        content = pickled((self._taken, message))
+        self._taken, self._grant = [], None
+        self._pipe.send_bytes(content)
 
     def reserve(self, size: int, is_scratch: bool) -> Block:
-        block: Block = self._ask(RESERVE, size, is_scratch)
-        return block
+        if self._grant and (block := Grant(self._grant, self._mapping).take(size)):
+            self._taken.append((tuple(block), is_scratch))
+            return block
+        asked: Block = self._ask(RESERVE, size, is_scratch)
+        return asked
 
     def give_back(self, blocks: list[Block]) -> None:
         self._ask(GIVE_BACK, blocks)
@@ -133,12 +163,8 @@ class _Requests:
         return bytes(self._ask(COMPILE, source))
 
     def _ask(self, method: str, *arguments: object) -> Any:
-        _send(self._pipe, Request(method, arguments))
-        answer = self._pipe.recv()
+        self.send(Request(method, arguments))
+        answer, self._grant = self._pipe.recv()
         if isinstance(answer, Exception):
             raise answer
         return answer
-
-
-def _send(pipe: processes.Pipe, message: object) -> None:
-    pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))

@@ -45,9 +45,9 @@ def test_workers_start_on_first_need_and_end_with_the_connection():
         db.sql("SELECT count(*) FROM range(1000)").fetchall()
         assert workers.now() == []
         assert db.sql(SUM).fetchall() == ANSWER
+        wait_until(lambda: len(workers.now()) == 3)
         started = workers.now()
         assert db.sql(SUM).fetchall() == ANSWER
-        assert len(started) == 3
         assert workers.now() == started
     assert workers.now() == []
 

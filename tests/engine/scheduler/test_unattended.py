@@ -52,7 +52,8 @@ def test_a_worker_that_is_stuck_in_none_of_the_users_code_is_replaced():
     before = set(workers_of())
     with pelton.connect(workers=1, executor="processes") as db:
         # This leaves the worker unable to start any later task.
-        trap = "import time, pelton.scheduler.host as h; h.HostedTask.__init__ = lambda *_: time.sleep(1000)"
+        trap = "import time, pelton.scheduler.host as h\n"
+        trap += "h.HostedTask.__init__ = lambda *_, **__: time.sleep(1000)"
         db.create_function("spoil", lambda: exec(trap, {}), [], int | None, parallel=True)
         db.sql("SELECT spoil()").fetchall()
         (worker,) = set(workers_of()) - before
