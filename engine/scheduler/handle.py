@@ -63,6 +63,8 @@ class TaskHandle:
         self.borrowed: list[Reservation] = []
         # Where a stopped task's worker is being watched, this is set when the handle is released.
         self.watch: threading.Event | None = None
+        # A thread of the pool holds this for as long as it, or its worker, is in a slice of the task.
+        self.running = threading.Lock()
         self.remote = remote
         self._allotment: Allotment | None = None
         # Whoever takes this first decides whether the task begins or is withdrawn.

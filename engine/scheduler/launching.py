@@ -16,8 +16,15 @@ _BOOTSTRAP = (
 )
 
 
+_last: tuple[object, Environment] = None, {}
+
+
 def worker_environment() -> Environment:
-    return os.environ | WORKER_ENVIRONMENT
+    """Decoding the variables would take longer than sending a task, so it is done only when they change."""
+    global _last
+    if (undecoded := getattr(os.environ, "_data", os.environ)) != _last[0]:
+        _last = dict(undecoded), os.environ | WORKER_ENVIRONMENT
+    return _last[1]
 
 
 class Launching:

@@ -4,6 +4,7 @@ import contextvars
 import threading
 import weakref
 from collections.abc import Callable
+from operator import attrgetter
 
 from pelton.memory.arena import Arena
 from pelton.memory.budget import SharedLimit
@@ -68,6 +69,11 @@ class Pool:
 
     def processes(self, count: int) -> list[Runner]:
         return self._take(self._processes, lambda: ProcessRunner(self._launching), count)
+
+    def least_busy(self, count: int, *, is_process: bool) -> Runner:
+        """Choose one of so many processes, or else threads, for a job of one task."""
+        (self.processes if is_process else self.threads)(count)
+        return min((self._processes if is_process else self._threads)[:count], key=attrgetter("backlog"))
 
     def settle(self) -> None:
         """Wait for the tasks of stopped queries to give their memory back."""

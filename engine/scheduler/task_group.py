@@ -5,6 +5,7 @@ they stay paused and their workers are free for other queries.
 """
 
 import math
+import threading
 import time
 from collections.abc import Sequence
 from queue import SimpleQueue
@@ -77,6 +78,7 @@ class TaskGroup:
         self._step_rows: dict[int, list[int]] = {}
         self._step_seconds: dict[int, list[float]] = {}
         self._spares = list(runners.spares) if isinstance(runners, Crew) else []
+        self._slices: list[threading.Lock] = []
         self._remote: Remote | None = None
         self._began, self._next_review = 0.0, math.inf
         self.inbox: Inbox = SimpleQueue()
@@ -106,6 +108,21 @@ class TaskGroup:
     def is_busy_on(self, runner: Runner) -> bool:
         return any(own is runner and handle not in self._paused for handle, own in self._live.items())
 
+    @property
+    def has_report(self) -> bool:
+        return not self.inbox.empty()
+
+    def launch(self) -> None:
+        """Start the tasks, whose outputs will be asked for later."""
+        self.begin()
+        self.resume()
+
+    def wait_for_slices(self) -> None:
+        """Once the job has ended, wait until none of its tasks is doing anything."""
+        for lock in self._slices:
+            with lock:
+                pass
+
     def outputs(self) -> list[Output]:
         return [output for outputs in self.stream() for output in outputs]
 
@@ -130,7 +147,7 @@ class TaskGroup:
 
     def begin(self) -> None:
         scheduler, settings, splits = self._scheduler, self._scheduler.settings, self._splits
-        if not splits:
+        if not splits or self._control:
             return
         size = Control.size + COUNTER_BYTES
         reservation = scheduler.reserve(size) if self._runners[0].is_process else OnHeap(size)
@@ -244,6 +261,7 @@ class TaskGroup:
             start, held, scheduler.reserve, scheduler.disk, scheduler.compiles, self.inbox, remote
         )
         self._live[handle], self._paused[handle] = runner, -1
+        self._slices.append(handle.running)
 
     def _review(self) -> None:
         """Add tasks for as much work as seems to be left, unless those that there are wait for the reader."""

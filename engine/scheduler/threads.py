@@ -35,6 +35,10 @@ class Background:
         self._serving: TaskHandle | None = None
         self._thread = _started(self._serve)
 
+    @property
+    def backlog(self) -> int:
+        return self._orders.qsize() + (self._serving is not None)
+
     def advance(self, handle: TaskHandle) -> None:
         self._orders.put((handle, True))
         if (serving := self._serving) and serving is not handle:
@@ -65,7 +69,8 @@ class Background:
             self._serving = order[0]
             if order[1] and not self._orders.empty():
                 order[0].take_turns()
-            (self.runner.advance if order[1] else self.runner.drop)(order[0])
+            with order[0].running:
+                (self.runner.advance if order[1] else self.runner.drop)(order[0])
             if not order[1] and order[0].number == self._last_drop:
                 self._dropped.set()
             self._serving = None

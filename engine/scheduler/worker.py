@@ -90,24 +90,25 @@ class _Worker:
                     del os.environ[name]
                 os.environ.update(morsel)
                 continue
-            if order != RESUME:
-                self._parent.return_to_folder()
-                requests = _Requests(self._parent, self._mapping)
-                try:
-                    start = pickle.loads(order)
-                    self._tasks[number] = (
-                        HostedTask(start, self._mapping, requests, is_in_worker=True),
-                        requests,
-                    )
-                except Exception as error:
-                    requests.send(as_pelton_error(error))
-                    continue
-                del start
-            self._advance(number, morsel, grant)
+            if order == RESUME or self._start(number, order):
+                self._advance(number, morsel, grant)
+
+    def _start(self, number: int, start: bytes) -> bool:
+        """Set up a task, and tell whether that could be done."""
+        self._parent.return_to_folder()
+        requests = _Requests(self._parent, self._mapping)
+        try:
+            task = HostedTask(pickle.loads(start), self._mapping, requests, is_in_worker=True)
+        except Exception as error:
+            requests.send(as_pelton_error(error))
+            return False
+        self._tasks[number] = task, requests
+        return True
 
     def _advance(self, number: int, morsel: Morsel | None, grant: Block | None) -> None:
         task, requests = self._tasks[number]
         # Only the parent compiles, so that Numba is loaded once however many workers there are.
+        # The store outlives the task, so it must not keep the task's spill file open.
         store.store_at(task.cache_directory).build = partial(_Requests.compile, weakref.proxy(requests))
         requests.use(grant)
         report = task.advance(morsel)

@@ -202,6 +202,10 @@ class PlannedQuery:
         """Run the query, and give its batches to `consume`, which is called afresh on a restart."""
         return self._completed(self._executed, consume)
 
+    def consumed_in_place(self, consume: Callable[[Iterator["Output | pa.RecordBatch"]], Outcome]) -> Outcome:
+        """Do as `consumed_by`, but leave the rows where tasks have put them. A cluster's come as batches."""
+        return self._completed(self._in_place, consume)
+
     def _completed(
         self, run: Callable[[], Stream[Part]], consume: Callable[[Iterator[Part]], Outcome]
     ) -> Outcome:
@@ -218,10 +222,16 @@ class PlannedQuery:
 
     def batches(self, *, for_tuples: bool = False) -> Stream[Any]:
         """Stream Arrow batches. If they are likely to be wanted `for_tuples`, the first may be FewRows."""
+        return self._streamed(self._for_tuples if for_tuples else self._executed)
+
+    def in_place(self) -> Stream["Output | pa.RecordBatch"]:
+        return self._streamed(self._in_place)
+
+    def _streamed(self, run: Callable[[], Stream[Part]]) -> Stream[Part]:
         has_delivered = False
         while True:
             try:
-                with closing(self._attempt(self._for_tuples if for_tuples else self._executed)) as batches:
+                with closing(self._attempt(run)) as batches:
                     while True:
                         with self._admitted(waits=not has_delivered):
                             coming = list(islice(batches, 1))
@@ -317,6 +327,9 @@ class PlannedQuery:
 
         with closing(self._outputs()) as outputs:
             yield from map(delivered, outputs)
+
+    def _in_place(self) -> Stream["Output | pa.RecordBatch"]:
+        return self._executed() if self._is_distributed else self._outputs()
 
     def _outputs(self, sink: Sink | None = None) -> Stream[Output]:
         self.profile = executor = QueryExecutor(self.plan, self.scheduler, implement, sink=sink)

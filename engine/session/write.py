@@ -18,7 +18,7 @@ from pelton.io.filesystem.partitions import TYPES_KEY, PartitionKey
 from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import failing_as, path_of
 from pelton.io.output import naming
-from pelton.io.output.files import Encoding
+from pelton.io.output.encoding import Encoding
 from pelton.io.output.filling import Counted, Filling
 from pelton.io.output.options import CsvOptions, ExcelOptions, LineOptions, ParquetOptions, WriteOptions
 from pelton.kernels.compiler.store import CompileTally
@@ -33,6 +33,7 @@ from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Project
 from pelton.planner.logical.statements import Query
 from pelton.planner.types import BIGINT, VARCHAR, Family, SqlType, cast_can_fail
+from pelton.scheduler.reorder import Output
 from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 
@@ -75,7 +76,9 @@ class Write:
         self.run = PlannedQuery(
             session, query, compiles, sink_tasks=tasks, lends=True, is_one_file=is_one_file
         )
-        self._filling = Filling(self.run.schema, encoding, by, is_folder, options.file_size_bytes)
+        self._filling = Filling(
+            [value.type for value in values], encoding, by, is_folder, options.file_size_bytes
+        )
 
     def carry_out(self) -> int:
         """Write and commit the files, and return how many rows they have."""
@@ -89,7 +92,7 @@ class Write:
                     drop = stack.enter_context(destination.drop_for_workers(staging))
                     files, rows = self._staged_by_workers(destination, staging, drop)
                 else:
-                    files, rows = self.run.consumed_by(partial(self._stage, staging))
+                    files, rows = self.run.consumed_in_place(partial(self._stage, staging))
                 self.run.check_interrupt()
                 destination.commit(staging, files)
         log.info('Wrote %d file(s) to "%s", in the mode %s', len(files), self._path, self._target.mode)
@@ -97,8 +100,8 @@ class Write:
 
     def into(self, stream: BinaryIO) -> int:
         """Write straight to a stream, with no staging."""
-        with closing(self.run.batches()) as batches:
-            self._filling.into(stream, counted := Counted(batches), self.run.scheduler)
+        with closing(self.run.in_place()) as parts:
+            self._filling.into(stream, counted := Counted(parts), self.run.scheduler)
         return counted.rows
 
     def _encoded(
@@ -140,10 +143,10 @@ class Write:
             self._target, self._store, self._settings.temp_directory or tempfile.gettempdir()
         )
 
-    def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> tuple[list[str], int]:
+    def _stage(self, staging: Staging, parts: Iterable[Output | pa.RecordBatch]) -> tuple[list[str], int]:
         """Write the files, and return their paths in the output and their rows. A restart calls it again."""
         staging.clear()
-        name, counted = self._new_name(), Counted(batches)
+        name, counted = self._new_name(), Counted(parts)
         files = self._filling.files(staging.output, staging.scratch, name, counted, self.run.scheduler)
         return files, counted.rows
 

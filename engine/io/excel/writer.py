@@ -20,7 +20,7 @@ from pelton.io.excel.areas import MOST_COLUMNS, MOST_ROWS, cell_name
 from pelton.io.excel.numbers import Number, Numbering, numbering_of
 from pelton.io.filesystem.formats import WORKBOOKS, suffixes
 from pelton.io.filesystem.staging import Staging
-from pelton.io.output.files import Assembly, Encoding
+from pelton.io.output.encoding import Assembly, Chunk, Encoding
 from pelton.io.output.options import ExcelOptions
 from pelton.io.text.faults import shown
 from pelton.planner.errors import NotImplementedException, OutOfRangeException
@@ -46,12 +46,13 @@ class WorkbookEncoding(Encoding):
     has_header: bool
     temp_directory: str
     extension = ".xlsx"
+    is_serial = True
 
     def __post_init__(self) -> None:
         self.chunk_rows = _CHUNK_CELLS // len(self.names)
 
-    def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
-        return table.columns[: len(self.names)]  # type: ignore[no-any-return]
+    def encode(self, table: pa.Table, *, is_first: bool) -> Chunk:
+        return Chunk((), [column.to_pylist() for column in table.columns])
 
     def assembly(self) -> Assembly:
         return _Workbook(self)
@@ -91,23 +92,23 @@ class _Workbook(Assembly):
             if numbering and numbering.width:  # In a column that is too narrow, a date shows as ####.
                 self._sheet.set_column(at, at, numbering.width)
 
-    def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
+    def added(self, size: int, note: Any) -> bytes:
         with self._removed_on_failure():
             if not self._row and self._encoding.has_header:
                 bold = self._book.add_format({"bold": True, "num_format": "@"})
                 for at, name in enumerate(self._encoding.names):
                     self._write_text(at, name, bold)
                 self._row = 1
-            if self._row + len(chunk[0]) > MOST_ROWS:
+            if self._row + len(note[0]) > MOST_ROWS:
                 raise OutOfRangeException(
                     f"A sheet holds {MOST_ROWS:,} rows with its header, and there are more. "
                     "Divide them with PARTITION_BY, or write CSV or Parquet"
                 )
-            for row in zip(*(column.to_pylist() for column in chunk), strict=True):
+            for row in zip(*note, strict=True):
                 self._write_row(row)
-        return ()
+        return b""
 
-    def ending(self) -> Iterator[bytes]:
+    def ending(self, notes: Sequence[Any]) -> Iterator[bytes]:
         with self._removed_on_failure():
             try:
                 self._book.close()

@@ -1,135 +1,151 @@
-"""Files that are encoded a chunk at a time, by any thread, and grow in the order of their chunks."""
+"""Files that grow in the order of their chunks, although tasks encode and write those in any order.
+
+Once a chunk and those before it are encoded, their sizes say where it belongs, and a task writes it there.
+"""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
-from typing import Any, BinaryIO, Self
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO
 
-import pyarrow as pa
-
-_MOST_PENDING = 256
-
-
-class Assembly:
-    """Makes one file of its chunks. This one lets them follow each other as they are."""
-
-    def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
-        return chunk
-
-    def ending(self) -> Iterable[Any]:
-        return ()
+from pelton.io.output.encoders import Encoders
+from pelton.io.output.encoding import Assembly
+from pelton.io.output.pieces import Piece
+from pelton.io.output.steps import Encode, Place, Step, WriteWhole, write_into
+from pelton.kernels.compiler.memory import window
+from pelton.platform import paths
+from pelton.scheduler.reorder import Output
 
 
-class Encoding:
-    """How a format turns rows into bytes. `chunk_rows` is the size that chunks should have."""
+class Target:
+    """Takes the chunks of one file, or of a series of them."""
 
-    extension = ""
-    chunk_rows = 1 << 17
+    def __init__(self, encoders: Encoders) -> None:
+        self._encoders, self._encoding = encoders, encoders.format.encoding
+        self.chunk_rows, self._is_new = self._encoding.chunk_rows, True
+        self._pending, self._has_all = 0, False
 
-    def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
-        """Encode one chunk of rows as buffers of bytes."""
+    def add(self, pieces: Sequence[Piece], *, is_last: bool) -> None:
+        """Add the rows of one chunk. There may be none, if it is the last."""
+        if pieces or self._is_new:
+            self._encoders.add(self._step(pieces), pieces, self._encoded)
+            self._pending += 1
+        self._is_new, self._has_all = False, is_last
+        if is_last and not self._pending:
+            self._end()
+
+    def _step(self, pieces: Sequence[Piece]) -> Step:
+        return Encode(pieces, self._is_new)
+
+    def _encoded(self, chunk: Output) -> None:
+        self._append(chunk)
+        self._pending -= 1
+        if self._has_all and not self._pending:
+            self._end()
+
+    def _append(self, chunk: Output) -> None:
         raise NotImplementedError
 
-    def opening(self) -> Sequence[Any] | None:
-        """A chunk of no rows that starts a file, if the first chunk differs from the others."""
-        return None
-
-    def for_files_of(self, size: int) -> "Encoding":
-        """The encoding for files that end at the first chunk to reach `size` bytes."""
-        return self
-
-    def assembly(self) -> Assembly:
-        return Assembly()
+    def _end(self) -> None:
+        raise NotImplementedError
 
 
-class OutputFile:
-    """A file that is open only while a chunk is added, so there can be any number. A `stream` replaces it."""
+class GrowingFile:
+    """A file that is open only while a chunk is written, so there can be any number."""
 
-    def __init__(self, path: str, encoding: Encoding, stream: BinaryIO | None = None) -> None:
-        self.path, self.encoding, self._stream = path, encoding, stream
-        self._assembly = encoding.assembly()
-        self.latest: Future[None] | None = None
+    def __init__(self, path: str, assembly: Assembly, encoders: Encoders, opening: bytes = b"") -> None:
+        self.path, self.size = create(path, opening), len(opening)
+        self._assembly, self._encoders = assembly, encoders
+        self._notes: list[Any] = []
+        self._chunks, self._has_ended = 0, False
 
-    def add(self, rows: Callable[[], pa.Table] | None, earlier: Future[None] | None, is_last: bool) -> None:
-        chunk = self.encoding.encode(rows(), is_first=earlier is None) if rows else None
-        if earlier:
-            earlier.result()
-        elif not self._stream:
-            os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        with nullcontext(self._stream) if self._stream else open(self.path, "ab") as file:
-            file.writelines(self._assembly.added(chunk) if chunk is not None else ())
-            file.writelines(self._assembly.ending() if is_last else ())
+    def append(self, chunk: Output) -> None:
+        result = chunk.value
+        front = self._assembly.added(result.size, result.note)
+        self._encoders.add_to_next_job(Place(self.path, self.size, front, result), chunk, self._placed)
+        self.size, self._chunks = self.size + len(front) + result.size, self._chunks + 1
+
+    def end(self) -> None:
+        """Write the ending, as soon as every chunk is in its place."""
+        self._has_ended = True
+        if len(self._notes) == self._chunks:
+            write_into(self.path, self.size, self._assembly.ending(self._notes))
+            self._notes, self._assembly = [], Assembly()
+
+    def _placed(self, output: Output) -> None:
+        self._notes.append(output.value.note)
+        if self._has_ended:
+            self.end()
 
 
-class FileSeries(OutputFile):
+class OneFile(Target):
+    def __init__(self, path: str, encoders: Encoders) -> None:
+        super().__init__(encoders)
+        self._path = path
+        self._file: GrowingFile | None = None
+
+    def add(self, pieces: Sequence[Piece], *, is_last: bool) -> None:
+        if self._is_new and is_last and not self._encoding.is_serial:
+            self._encoders.add(WriteWhole(create(self._path), pieces), pieces)
+        else:
+            super().add(pieces, is_last=is_last)
+
+    def _append(self, chunk: Output) -> None:
+        self._file = self._file or GrowingFile(self._path, self._encoding.assembly(), self._encoders)
+        self._file.append(chunk)
+
+    def _end(self) -> None:
+        assert self._file
+        self._file.end()
+
+
+class FileSeries(Target):
     """Files that take chunks in turn. Each ends once it has `most_bytes`, and `new_path` names the next."""
 
-    def __init__(self, new_path: Callable[[], str], encoding: Encoding, most_bytes: int) -> None:
-        super().__init__("", encoding)
-        self._new_path, self._most_bytes = new_path, most_bytes
+    def __init__(self, new_path: Callable[[], str], encoders: Encoders, most_bytes: int) -> None:
+        super().__init__(encoders)
+        self._new_path, self._most_bytes, self._opening = new_path, most_bytes, self._encoding.opening()
+        self._file: GrowingFile | None = None
 
-    def add(self, rows: Callable[[], pa.Table] | None, earlier: Future[None] | None, is_last: bool) -> None:
-        table = rows() if rows else None
-        chunks = [] if table is None else [self.encoding.encode(table, is_first=False)]
-        if earlier:
-            earlier.result()
-        if not self.path:
-            if table is None:
-                return
-            self.path, self._assembly = self._new_path(), self.encoding.assembly()
-            os.makedirs(os.path.dirname(self.path), exist_ok=True)
-            chunks[:0] = filter(None, [self.encoding.opening()])
-        with open(self.path, "ab") as file:
-            for chunk in chunks:
-                file.writelines(self._assembly.added(chunk))
-            if is_last or file.tell() >= self._most_bytes:
-                file.writelines(self._assembly.ending())
-                self.path = ""
+    def _step(self, pieces: Sequence[Piece]) -> Step:
+        return Encode(pieces, is_first=False)
+
+    def _append(self, chunk: Output) -> None:
+        if self._file is None:
+            self._file = GrowingFile(
+                self._new_path(), self._encoding.assembly(), self._encoders, self._opening
+            )
+        self._file.append(chunk)
+        if self._file.size >= self._most_bytes:
+            self._end()
+
+    def _end(self) -> None:
+        if self._file:
+            self._file.end()
+        self._file = None
 
 
-class Encoders:
-    """Threads that add chunks to files, with about `most_bytes` of rows waiting for them."""
+class Stream(Target):
+    """A stream of the caller's, which only this process can write to."""
 
-    def __init__(
-        self,
-        threads: int,
-        most_bytes: int,
-        prepare_thread: Callable[[], None],
-        check_interrupt: Callable[[], None],
-    ) -> None:
-        self._check_interrupt = check_interrupt
-        self._pool = ThreadPoolExecutor(threads, "pelton-writing", prepare_thread)
-        self.most_bytes, self.prepare_thread = most_bytes, prepare_thread
-        self._pending: deque[tuple[Future[None], float]] = deque()
-        self._bytes = 0.0
+    def __init__(self, stream: BinaryIO, encoders: Encoders) -> None:
+        super().__init__(encoders)
+        self._stream, self._assembly, self._size = stream, self._encoding.assembly(), 0
+        self._notes: list[Any] = []
 
-    def __enter__(self) -> Self:
-        return self
+    def _append(self, chunk: Output) -> None:
+        _, size, note = chunk.value
+        front = self._assembly.added(size, note)
+        self._stream.writelines([front, bytes(window(chunk.address, size))])
+        self._notes.append(self._encoding.placed(note, self._size + len(front)))
+        self._size += len(front) + size
 
-    def __exit__(self, *exception: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+    def _end(self) -> None:
+        self._stream.writelines(self._assembly.ending(self._notes))
 
-    def add(
-        self, file: OutputFile, rows: Callable[[], pa.Table] | None, size: float, *, is_last: bool
-    ) -> None:
-        """Queue a chunk. It may wait for the one before, which has started, since the pool goes in order."""
-        pending = self._pending
-        while pending and (
-            pending[0][0].done() or self._bytes > self.most_bytes or len(pending) > _MOST_PENDING
-        ):
-            self._finish_one()
-        file.latest = self._pool.submit(file.add, rows, file.latest, is_last)
-        pending.append((file.latest, size))
-        self._bytes += size
 
-    def wait(self) -> None:
-        while self._pending:
-            self._finish_one()
-
-    def _finish_one(self) -> None:
-        self._check_interrupt()
-        future, size = self._pending.popleft()
-        self._bytes -= size
-        future.result()
+def create(path: str, content: bytes = b"") -> str:
+    """Make a file, and return a path by which a worker in another folder finds it."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as file:
+        file.write(content)
+    return paths.absolute(path)

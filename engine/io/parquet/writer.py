@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pelton.io.filesystem.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
-from pelton.io.output.files import Assembly, Encoding
+from pelton.io.output.encoding import Assembly, Chunk, Encoding
 from pelton.io.output.options import ParquetOptions
 from pelton.io.parquet import thrift
 from pelton.io.sampling import population
@@ -40,6 +40,13 @@ _GROUP_CHUNKS, _GROUP_OFFSETS, _GROUP_ORDINAL = 1, (5,), 7
 _CHUNK_DETAILS, _CHUNK_OFFSETS, _DETAIL_OFFSETS = 3, (2,), (9, 10, 11)
 
 
+class _Groups(NamedTuple):
+    """Row groups as a footer has them."""
+
+    rows: int
+    encoded: list[bytes]
+
+
 class ParquetEncoding(Encoding):
     extension = ".parquet"
 
@@ -59,7 +66,8 @@ class ParquetEncoding(Encoding):
         self._leaves = [leaf for name, type in zip(names, types, strict=True) for leaf in _leaves(name, type)]
         self._options, self.chunk_rows = options, options.row_group_size
 
-    def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
+    def encode(self, table: pa.Table, *, is_first: bool) -> Chunk:
+        """Return the row groups, with their footer for a note."""
         sink, options = pa.BufferOutputStream(), self._options
         with pq.ParquetWriter(
             sink,
@@ -75,7 +83,15 @@ class ParquetEncoding(Encoding):
             if len(table):
                 columns = map(pa.ChunkedArray.cast, table.columns, self._schema.types)
                 writer.write_table(pa.table(list(columns), schema=self._schema), self.chunk_rows)
-        return [sink.getvalue()]
+        content = sink.getvalue()
+        end = len(content) - PARQUET_TRAILER_BYTES
+        footer = end - int.from_bytes(content[end : end + 4], "little")
+        return Chunk([content[len(PARQUET_MAGIC) : footer]], content[footer:end].to_pybytes())
+
+    def placed(self, note: Any, offset: int) -> _Groups | None:
+        """Describe a chunk's row groups as they now lie. Those at the file's start have not moved."""
+        distance = offset - len(PARQUET_MAGIC)
+        return _groups_of(thrift.Decoder(note).struct(), distance) if distance else None
 
     def _worth_dictionaries(self, table: pa.Table) -> list[str] | bool:
         """Pick the columns to give dictionaries. For unique values one triples the time and adds bytes."""
@@ -95,43 +111,40 @@ class ParquetEncoding(Encoding):
 
 class _Joining(Assembly):
     def __init__(self, annotations: Sequence[thrift.Struct]) -> None:
-        self._size, self._annotations = 0, annotations
-        self._footers: list[tuple[bytes, int]] = []
+        self._annotations, self._first_footer = annotations, b""
 
-    def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
-        """Keeps the chunk's footer, with how far its row groups have moved."""
-        (content,) = chunk
-        end = len(content) - PARQUET_TRAILER_BYTES
-        footer = end - int.from_bytes(content[end : end + 4], "little")
-        start = len(PARQUET_MAGIC) if self._size else 0
-        self._footers.append((content[footer:end].to_pybytes(), self._size - start))
-        self._size += footer - start
-        return [content[start:footer]]
+    def added(self, size: int, note: Any) -> bytes:
+        if self._first_footer:
+            return b""
+        self._first_footer = note
+        return PARQUET_MAGIC
 
-    def ending(self) -> Sequence[Any]:
-        footers, self._footers = self._footers, []
-        footer = (
-            _joined(footers, self._annotations) if footers[1:] or any(self._annotations) else footers[0][0]
-        )
+    def ending(self, notes: Sequence[Any]) -> Sequence[Any]:
+        footer = self._first_footer
+        if notes[1:] or any(self._annotations):
+            footer = _joined(thrift.Decoder(footer).struct(), notes[1:], self._annotations)
         return footer, len(footer).to_bytes(4, "little"), PARQUET_MAGIC
 
 
-def _joined(footers: Sequence[tuple[bytes, int]], annotations: Sequence[thrift.Struct]) -> bytes:
-    rows, groups = 0, []
-    for content, distance in footers:
-        footer = thrift.Decoder(content).struct()
-        rows += footer[_FILE_ROWS][1]
-        for group in footer[_FILE_GROUPS][1][1]:
-            group.pop(_GROUP_ORDINAL, None)
-            _move(group, _GROUP_OFFSETS, distance)
-            for chunk in group[_GROUP_CHUNKS][1][1]:
-                _move(chunk, _CHUNK_OFFSETS, distance)
-                _move(chunk[_CHUNK_DETAILS][1], _DETAIL_OFFSETS, distance)
-            groups.append(thrift.encoded(thrift.STRUCT, group))
+def _groups_of(footer: thrift.Struct, distance: int) -> _Groups:
+    groups = footer[_FILE_GROUPS][1][1]
+    for group in groups:
+        group.pop(_GROUP_ORDINAL, None)
+        _move(group, _GROUP_OFFSETS, distance)
+        for chunk in group[_GROUP_CHUNKS][1][1]:
+            _move(chunk, _CHUNK_OFFSETS, distance)
+            _move(chunk[_CHUNK_DETAILS][1], _DETAIL_OFFSETS, distance)
+    return _Groups(footer[_FILE_ROWS][1], [thrift.encoded(thrift.STRUCT, group) for group in groups])
+
+
+def _joined(footer: thrift.Struct, later: Sequence[_Groups], annotations: Sequence[thrift.Struct]) -> bytes:
+    """Make the whole file's footer of the first chunk's."""
+    chunks = [_groups_of(footer, 0), *later]
     leaves = [element for element in footer[_FILE_SCHEMA][1][1] if _ELEMENT_TYPE in element]
     for leaf, own in zip(leaves, annotations, strict=True):
         leaf |= own
-    footer[_FILE_ROWS], footer[_FILE_GROUPS] = (thrift.I64, rows), (thrift.LIST, (thrift.STRUCT, groups))
+    footer[_FILE_ROWS] = thrift.I64, sum(chunk.rows for chunk in chunks)
+    footer[_FILE_GROUPS] = thrift.LIST, (thrift.STRUCT, [each for chunk in chunks for each in chunk.encoded])
     return thrift.encoded(thrift.STRUCT, footer)
 
 

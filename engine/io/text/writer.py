@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.io.filesystem.formats import COMPRESSIONS, suffixes
-from pelton.io.output.files import Assembly, Encoding
+from pelton.io.output.encoding import Assembly, Chunk, Encoding
 from pelton.io.output.options import LineOptions
 from pelton.kernels.formats.text.lines import MOST_ADDED_BYTES, join_lines
 from pelton.kernels.formats.text.rows import NONE
@@ -56,16 +56,15 @@ class LineStyle:
 class _LineAssembly(Assembly):
     """Marks a last row of NULLs, since bare delimiters there read as a spreadsheet's empty row."""
 
-    _null_row: tuple[Any, Any] | None = None
+    _null_row: tuple[bytes, bytes] | None = None
 
-    def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
-        buffers, null_row = chunk
-        if not buffers and not null_row:
-            return ()
-        earlier, self._null_row = self._null_row, null_row
-        return [earlier[0], *buffers] if earlier else [*buffers]
+    def added(self, size: int, note: Any) -> bytes:
+        if not size and not note:
+            return b""
+        earlier, self._null_row = self._null_row, note
+        return earlier[0] if earlier else b""
 
-    def ending(self) -> Sequence[Any]:
+    def ending(self, notes: Sequence[Any]) -> Sequence[Any]:
         return self._null_row[1:] if self._null_row else ()
 
 
@@ -85,17 +84,17 @@ class LineEncoding(Encoding):
     def __post_init__(self) -> None:
         self.extension += next((end for end, name in COMPRESSIONS.items() if name == self.compression), "")
 
-    def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
-        """Return the buffers, and apart from them a last row that is all NULL, in both its forms."""
+    def encode(self, table: pa.Table, *, is_first: bool) -> Chunk:
+        """Return the lines, and for a note a last row that is all NULL, in both its forms."""
         last, null_row = table.slice(max(len(table) - 1, 0)), None
         if self.last_null_row and all(column.null_count for column in last.columns):
             table, usual = table.slice(0, len(table) - 1), "".join(self.style.around).encode()
-            null_row = self._packed([usual])[0], self._packed([self.last_null_row])[0]
+            null_row = bytes(self._packed([usual])[0]), bytes(self._packed([self.last_null_row])[0])
         buffers = [*(self.header if is_first else ()), *map(self.style.lines, table.to_batches())]
-        return self._packed(buffers) if len(table) or is_first else (), null_row
+        return Chunk(self._packed(buffers) if len(table) or is_first else (), null_row)
 
-    def opening(self) -> Sequence[Any]:
-        return self._packed(self.header), None
+    def opening(self) -> bytes:
+        return b"".join(self._packed(self.header))
 
     def for_files_of(self, size: int) -> Encoding:
         finer = copy.copy(self)

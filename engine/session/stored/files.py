@@ -21,6 +21,7 @@ from pelton.io.lakes.delta_statistics import statistics_of
 from pelton.io.lakes.snapshot import DataFile, LakeField
 from pelton.io.output.filling import Filling
 from pelton.io.output.options import ParquetOptions
+from pelton.io.output.pieces import Piece, PieceReader, piece_of
 from pelton.io.parquet.writer import ParquetEncoding
 from pelton.planner.errors import (
     BinderException,
@@ -32,6 +33,7 @@ from pelton.planner.logical.building import projected
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.statements import Query
 from pelton.planner.types import BLOB, DATE, TIMESTAMP, TIMESTAMPTZ, VARCHAR, Family, SqlType
+from pelton.scheduler.reorder import Output
 from pelton.session.changes.work import Work
 from pelton.session.query import PlannedQuery
 from pelton.tables.stored import StagedFile
@@ -74,16 +76,17 @@ class Stage:
         encoding = ParquetEncoding([f.name for f in stored], [f.type for f in stored], self._options, {})
         keys = [PartitionKey(fields[at].name, fields[at].type, True) for at in self._keys]
         size = (self._options.file_size_bytes or FILE_BYTES) if is_split else None
-        filling = Filling(run.schema, encoding.for_files_of(size) if size else encoding, keys, True, size)
+        types = [value.type for value in values]
+        filling = Filling(types, encoding.for_files_of(size) if size else encoding, keys, True, size)
 
-        def fill(batches: Iterable[pa.RecordBatch]) -> tuple[str, list[str]]:
+        def fill(parts: Iterable[Output | pa.RecordBatch]) -> tuple[str, list[str]]:
             output = f"{self._folder.path}/{next(self._numbers)}"
-            return output, filling.files(
-                output, f"{output}-scratch", "{i}", self._checked(batches), run.scheduler
-            )
+            reader = PieceReader(types, run.scheduler.pool.arena.mapping.address)
+            pieces = self._checked(map(piece_of, parts), reader)
+            return output, filling.files(output, f"{output}-scratch", "{i}", pieces, run.scheduler)
 
         with failing_as("write", self._folder.path):
-            output, names = run.consumed_by(fill)
+            output, names = run.consumed_in_place(fill)
             files = self._work.run(
                 lambda: [
                     self._described(output, name, (order[0], order[1] + at)) for at, name in enumerate(names)
@@ -91,13 +94,15 @@ class Stage:
             )
         return [each for each in files if each.file.rows]
 
-    def _checked(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def _checked(self, pieces: Iterable[Piece], reader: PieceReader) -> Iterator[Piece]:
         fields = [self._fields[at] for at in (*self._stored, *self._keys)]
-        for batch in batches:
-            for field, column in zip(fields, batch.columns, strict=True):
-                if not field.nullable and column.null_count:
-                    raise ConstraintException(f'Column "{field.name}" can\'t be NULL')
-            yield batch
+        required = [at for at, field in enumerate(fields) if not field.nullable]
+        for piece in pieces:
+            columns = reader.table([piece]).columns if required and piece.rows else []
+            for at in required if columns else ():
+                if columns[at].null_count:
+                    raise ConstraintException(f'Column "{fields[at].name}" can\'t be NULL')
+            yield piece
 
     def _described(self, output: str, name: str, order: Order) -> StagedFile:
         path, texts = f"{output}/{name}", partition_of(name)

@@ -169,11 +169,11 @@ def test_last_row_of_a_sheet_is_used(plain_db):
 def test_interrupt_does_not_wait_for_queued_rows(plain_db, monkeypatch):
     chunks, added = [], writer._Workbook.added
 
-    def interrupting(book, chunk):
-        chunks.append(added(book, chunk))
+    def interrupting(book, size, rows):
+        chunks.append(added(book, size, rows))
         if len(chunks) == 2:
             plain_db.interrupt()
-        return ()
+        return b""
 
     monkeypatch.setattr(writer._Workbook, "added", interrupting)
     with pytest.raises(pelton.InterruptException):
