@@ -1,11 +1,11 @@
 """One run of a plan on a cluster. The caller only submits tasks, and Dask runs them and moves their output.
 
-Most stages are submitted without waiting for those that they read. The caller waits in three cases: to deal
-rows out evenly, to stop at a limit, and to take rows itself.
+Most stages are submitted without waiting for those that they read. The caller waits in four cases: to deal
+rows out evenly, to bundle a large exchange, to stop at a limit, and to take rows itself.
 """
 
 from collections import Counter, deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -21,13 +21,15 @@ from pelton.cluster.outcomes import (
     CALLER,
     Outcome,
     TaskName,
+    bundle_for,
     payload_for,
     payloads_of,
     report_of,
     rows_between,
 )
 from pelton.cluster.shares import Shares
-from pelton.cluster.submitting import Submitter, TaskKilledError, workers_of
+from pelton.cluster.shuffle import Party, Shuffle, grouped
+from pelton.cluster.submitting import Submitter, TaskKilledError, most_bundled_bytes, workers_of
 from pelton.cluster.work import Answer, Arrivals, Attempt, Share, Work
 from pelton.execution.profile import QueryProfile
 from pelton.kernels.udf.python.shipping import for_another_machine
@@ -43,12 +45,13 @@ _TASKS_AHEAD_PER_WORKER = 2
 
 
 class Sent(NamedTuple):
-    """A task's outcome, on the `worker` that was asked for. One that the caller made knows its `rows`."""
+    """A task's outcome, on the `worker` that was asked for. One that the caller made has its sizes."""
 
     name: TaskName
     outcome: "Future | Outcome"
     worker: str | None = None
     rows: int | None = None
+    size: int | None = None
 
 
 class Driver(QueryProfile):
@@ -59,7 +62,8 @@ class Driver(QueryProfile):
         self._client, self._plan, self._policy, self._scheduler = client, plan, policy, scheduler
         self._answer, self._submitter = answer, Submitter(client, scheduler.check_interrupt)
         self._ledger = Ledger(self._submitter, scheduler, self)
-        self._workers = list(workers_of(client))
+        workers = workers_of(client)
+        self._workers, self._most_bundled_bytes = list(workers), most_bundled_bytes(workers.values())
         self._settings = node.chosen_settings(scheduler.settings)
         self._fragments = {
             number: list(fragments_of(plan.stages, number)) for number, s in enumerate(plan.stages) if s.send
@@ -121,13 +125,11 @@ class Driver(QueryProfile):
                 fragment, plan.tables, plan.partitions, self._policy, stats, is_streamed=is_streamed
             )
             work = for_another_machine(self._work(fragment))
-            inputs = {read: self._on_cluster(read) for read in fragment.inputs}
+            made = {read: self._on_cluster(read) for read in fragment.inputs}
+            inputs = {read: self._input(fragment, read, sent, shares.count) for read, sent in made.items()}
             for index in range(shares.count):
                 self._scheduler.check_interrupt()
-                own = {
-                    read: self._input(fragment, read, sent, index, shares.count)
-                    for read, sent in inputs.items()
-                }
+                own = {read: input_of(index) for read, input_of in inputs.items()}
                 share = Share(
                     TaskName(number, next(self._positions)), index, shares.count, shares.readers(index)
                 )
@@ -181,29 +183,60 @@ class Driver(QueryProfile):
         return workers[index * len(workers) // tasks]
 
     def _input(
-        self, fragment: Fragment, read: int, sent: Sequence[Sent], index: int, tasks: int
-    ) -> list[Any]:
-        """List what one task of `fragment` gets of a stage's output."""
+        self, fragment: Fragment, read: int, sent: Sequence[Sent], tasks: int
+    ) -> Callable[[int], list[Any]]:
+        """Return what lists, for each task of `fragment` in turn, what it gets of a stage's output."""
         route, parts = fragment.route_of(read), fragment.parts_read(read)
         if tasks == 1 or route is Route.BROADCAST:
-            return [self._picked(each, payload_for, None, parts) if parts else each.outcome for each in sent]
-        if route is Route.KEEP:
-            return [
-                each.outcome for each in sent[len(sent) * index // tasks : len(sent) * (index + 1) // tasks]
+            whole = [
+                self._picked(each.outcome, payload_for, None, parts) if parts else each.outcome
+                for each in sent
             ]
-        if route is not Route.ROUND_ROBIN:
-            return [self._picked(each, payload_for, index, parts) for each in sent]
+            return lambda _: whole
+        if route is Route.KEEP:
+            outcomes = [each.outcome for each in sent]
+            return lambda index: outcomes[len(sent) * index // tasks : len(sent) * (index + 1) // tasks]
+        if route is Route.ROUND_ROBIN:
+            return partial(self._dealt, sent, tasks)
+        senders, receivers = self._groups(fragment, sent, tasks)
+        return Shuffle(
+            [[sent[at].outcome for at in group] for group in senders],
+            receivers,
+            lambda outcomes, targets: self._picked(outcomes, bundle_for, targets, parts),
+        ).inputs_of
+
+    def _groups(
+        self, fragment: Fragment, sent: Sequence[Sent], tasks: int
+    ) -> tuple[list[list[int]], list[list[int]]]:
+        """Group an exchange's senders, and its receivers. That takes waiting to learn what was made where."""
+        if len(sent) * tasks <= len(self._workers) ** 2:
+            return [[at] for at in range(len(sent))], [[at] for at in range(tasks)]
+        senders = []
+        for each in sent:
+            if each.size is None:
+                report = self._ledger.wait_for(each.name)
+                senders.append(Party(report.worker, report.size))
+            else:
+                senders.append(Party(CALLER, each.size))
+        size = sum(each.size for each in senders) / tasks
+        receivers = [
+            Party(self._worker_for(fragment, at, tasks, is_in_turn=False), size) for at in range(tasks)
+        ]
+        return grouped(senders, self._most_bundled_bytes), grouped(receivers, self._most_bundled_bytes)
+
+    def _dealt(self, sent: Sequence[Sent], tasks: int, index: int) -> list[Future]:
+        """Cut out one task's even share of the rows."""
         counts = [self._ledger.relied_on(each.name).rows if each.rows is None else each.rows for each in sent]
         start, end = (sum(counts) * at // tasks for at in (index, index + 1))
         return [
-            self._picked(each, rows_between, start - before, end - before)
+            self._picked(each.outcome, rows_between, start - before, end - before)
             for each, before, rows in zip(sent, accumulate(counts, initial=0), counts, strict=False)
             if max(start, before) < min(end, before + rows)
         ]
 
-    def _picked(self, sent: Sent, pick: Any, *arguments: object) -> Future:
-        """Submit a task that cuts a part from an outcome. It runs there, so only the part moves."""
-        return self._submitter.submit("pick", None, pick, sent.outcome, *arguments, is_urgent=True)
+    def _picked(self, outcomes: object, pick: Any, *arguments: object) -> Future:
+        """Submit a task that cuts a part from outcomes. It runs where they are, so only the part moves."""
+        return self._submitter.submit("pick", None, pick, outcomes, *arguments, is_urgent=True)
 
     def _reduced(self, fragment: Fragment, sent: list[Sent]) -> list[Sent]:
         """Merge states in a tree of tasks, so that none has to take in those of all the others."""
@@ -273,7 +306,7 @@ class Driver(QueryProfile):
         attempt.run()
         self._ledger.add_profile(attempt.profile, CALLER)
         outcome = Outcome(name, CALLER, payloads_of(attempt.batches), self._ledger.lineage)
-        return Sent(name, outcome, rows=sum(map(len, outcome.batches)))
+        return Sent(name, outcome, rows=sum(map(len, outcome.batches)), size=outcome.size)
 
     def _on_cluster(self, number: int) -> list[Sent]:
         sent = self._outputs(number)

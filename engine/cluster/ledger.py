@@ -41,16 +41,17 @@ class Ledger:
         for error in errors:
             raise error
 
-    def _wait_for(self, name: TaskName) -> None:
+    def wait_for(self, name: TaskName) -> Report:
         while name not in self.reports:
             self._submitter.wait([self._awaited[name][0]], self.look)
             self.look()
+        return self.reports[name]
 
     def relied_on(self, name: TaskName) -> Report:
         """Wait for a report that decides what is read. The rows must then come from that same attempt."""
-        self._wait_for(name)
-        self.rely_on(self.reports[name].lineage)
-        return self.reports[name]
+        report = self.wait_for(name)
+        self.rely_on(report.lineage)
+        return report
 
     def rely_on(self, lineage: Lineage) -> None:
         self.lineage = joined_lineage([self.lineage, lineage])
@@ -60,7 +61,7 @@ class Ledger:
 
     def wait_for_all(self) -> None:
         for name in list(self._awaited):
-            self._wait_for(name)
+            self.wait_for(name)
 
     def add_profile(self, profile: QueryProfile, worker: str) -> None:
         for place, own in profile.pipelines.items():

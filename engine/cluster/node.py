@@ -16,7 +16,7 @@ from distributed import Reschedule, Worker, get_worker
 from distributed.worker import thread_state
 
 from pelton import kernels, planner
-from pelton.cluster.outcomes import Outcome
+from pelton.cluster.outcomes import Bundle, Outcome
 from pelton.cluster.work import carry_out
 from pelton.common.version import VERSION
 from pelton.config.settings import Settings
@@ -73,7 +73,7 @@ def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes
         pool, defaults = _node()
     own, compiles = _settings(worker, defaults, settings), CompileTally()
     scheduler = Scheduler(pool, own, compiles)
-    given: dict[int, Sequence[Outcome]] = dict(zip(inputs[::2], inputs[1::2], strict=True))
+    given: dict[int, Sequence[Outcome | Bundle]] = dict(zip(inputs[::2], inputs[1::2], strict=True))
     slots = slots_under(own.memory_limit)
     with _heeding_cancellation(worker, scheduler), scheduler.admission.admitted(slots, lambda: None):
         context = contextvars.Context()

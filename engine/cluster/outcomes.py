@@ -5,8 +5,9 @@ Dask may run a task again after some readers have had its first output. That is 
 `lineage`. Where two tokens of one task meet, the query starts again.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import field, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -36,6 +37,7 @@ class Report(NamedTuple):
 
     worker: str
     rows: int
+    size: int
     stats: Tally
     profile: QueryProfile
     fetched: Mapping[tuple[TaskName, object], int]
@@ -94,6 +96,16 @@ class Outcome:
         return self.size + object.__sizeof__(self)
 
 
+@frozen
+class Bundle:
+    """The outcomes of some senders, cut down to what is for some receivers."""
+
+    outcomes: Sequence[Outcome]
+
+    def __sizeof__(self) -> int:
+        return sum(outcome.size for outcome in self.outcomes) + object.__sizeof__(self)
+
+
 def payloads_of(batches: Mapping[int, list[pa.RecordBatch]]) -> dict[int, Payload]:
     return {target: Payload(own) for target, own in batches.items() if own}
 
@@ -102,9 +114,11 @@ def report_of(outcome: Outcome) -> Report | None:
     return outcome.report
 
 
-def payload_for(outcome: Outcome, target: int | None, parts: Set[int] | None) -> Outcome:
-    """Cut out what is for one task, or for all. Of several aggregations, keep only those in `parts`."""
-    payloads = {own: payload for own, payload in outcome.payloads.items() if target in (None, own)}
+def payload_for(outcome: Outcome, targets: Sequence[int] | None, parts: Set[int] | None) -> Outcome:
+    """Cut out what is for some tasks, or for all. Of several aggregations, keep only those in `parts`."""
+    payloads = outcome.payloads
+    if targets is not None:
+        payloads = {own: payloads[own] for own in targets if own in payloads}
     if parts:
         payloads = payloads_of(
             {
@@ -112,7 +126,20 @@ def payload_for(outcome: Outcome, target: int | None, parts: Set[int] | None) ->
                 for own, payload in payloads.items()
             }
         )
-    return replace(outcome, payloads=payloads, report=None, pick=(target, parts))
+    return replace(
+        outcome, payloads=payloads, report=None, pick=(targets and (targets[0], targets[-1]), parts)
+    )
+
+
+def bundle_for(outcomes: Sequence[Outcome], targets: Sequence[int], parts: Set[int] | None) -> Bundle:
+    return Bundle([payload_for(outcome, targets, parts) for outcome in outcomes])
+
+
+def unbundled(inputs: Sequence[Outcome | Bundle], target: int | None = None) -> list[Outcome]:
+    """List a task's inputs in their senders' order. Of bundles, keep only a given `target`'s part."""
+    bundled = [outcome for each in inputs if isinstance(each, Bundle) for outcome in each.outcomes]
+    own = bundled if target is None else [payload_for(outcome, [target], None) for outcome in bundled]
+    return [each for each in inputs if isinstance(each, Outcome)] + sorted(own, key=attrgetter("task"))
 
 
 def rows_between(outcome: Outcome, start: int, end: int) -> Outcome:

@@ -7,7 +7,7 @@ import secrets
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -24,6 +24,7 @@ _POLL_SECONDS, _STALL_CHECK_SECONDS = 0.05, 1
 _URGENT = 10
 # A task's inputs and output are in memory whole, so their size must suit the least that a thread has.
 _ROOM_PER_TASK_ROW, _BROADCASTS_IN_A_ROOM, _MOST_ROOM = 150, 32, 8 * 10**9
+_BUNDLED_SHARE = 1 / 8
 
 
 class TaskKilledError(OperationalError):
@@ -69,6 +70,12 @@ def policy_for(client: Client, settings: Settings, *, is_written_as_one: bool) -
         settings.preserve_order,
         is_written_as_one,
     )
+
+
+def most_bundled_bytes(workers: Iterable[dict[str, Any]]) -> float:
+    """Return the most of an exchange that a worker should have to hold in memory at once."""
+    limits = [each["memory_limit"] or _MOST_ROOM for each in workers]
+    return float(min(limits, default=_MOST_ROOM) * _BUNDLED_SHARE)
 
 
 class Submitter:

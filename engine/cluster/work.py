@@ -10,7 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.cluster import rows, states
-from pelton.cluster.outcomes import CALLER, Outcome, Report, TaskName, joined_lineage, payloads_of
+from pelton.cluster.outcomes import (
+    CALLER,
+    Bundle,
+    Outcome,
+    Report,
+    TaskName,
+    joined_lineage,
+    payloads_of,
+    unbundled,
+)
 from pelton.common.stats import Tally
 from pelton.execution.profile import QueryProfile
 from pelton.execution.protocols import Sink, StageResult
@@ -166,11 +175,17 @@ class Attempt:
 
 
 def carry_out(
-    work: Work, share: Share, inputs: Mapping[int, Sequence[Outcome]], scheduler: Scheduler, worker: str
+    work: Work,
+    share: Share,
+    inputs: Mapping[int, Sequence[Outcome | Bundle]],
+    scheduler: Scheduler,
+    worker: str,
 ) -> Outcome:
     """Run a task. A failure is part of the outcome, since whether it matters is for the reader to say."""
-    given = [outcome for outcomes in inputs.values() for outcome in outcomes]
-    arrivals: dict[int, Arrivals] = {number: partial(list, [own]) for number, own in inputs.items()}
+    given = [outcome for own in inputs.values() for outcome in unbundled(own)]
+    arrivals: dict[int, Arrivals] = {
+        number: partial(list, [unbundled(own, share.index)]) for number, own in inputs.items()
+    }
     attempt, error, lineage = Attempt(work, share, arrivals, scheduler), None, {}
     try:
         lineage = joined_lineage(outcome.lineage for outcome in given)
@@ -200,6 +215,7 @@ def _report(outcome: Outcome, given: Sequence[Outcome], attempt: Attempt, schedu
     return Report(
         outcome.worker,
         count,
+        outcome.size,
         scheduler.tally(),
         attempt.profile,
         fetched,

@@ -193,6 +193,37 @@ def test_many_tasks_states_are_merged_in_a_tree(db, client, tmp_path):
     assert client.cluster.scheduler.n_tasks - before == 2 * (18 + 3 + 1)
 
 
+EXCHANGED = {
+    "states": "SELECT k, first(n), last(n), list(n) FROM t GROUP BY k",
+    "rows": "SELECT a.n, b.n FROM t a JOIN t b ON a.n = b.k",
+    "ranges": "FROM t ORDER BY k, n DESC",
+}
+
+
+def tasks_for(db, client, folder, sql, senders):
+    """Run a query with so many senders and as many receivers, check its answer, and count Dask's tasks."""
+    numbers = range(100 * senders)
+    table = pa.table({"n": numbers, "k": [n * 7919 % (len(numbers) // 3 + 1) for n in numbers]})
+    db.register("t", in_a_file(table, folder, senders))
+    db.sql("SET cluster_task_rows = 100; SET cluster_broadcast_size = 0")
+    before = client.cluster.scheduler.n_tasks
+    answer, wanted = db.sql(sql).fetchall(), duckdb.connect().register("t", table).sql(sql).fetchall()
+    assert answer == wanted if "ORDER BY" in sql else sorted(answer) == sorted(wanted)
+    return client.cluster.scheduler.n_tasks - before
+
+
+@pytest.mark.parametrize("name", EXCHANGED)
+def test_an_exchanges_tasks_grow_in_line_with_its_senders(db, client, tmp_path, name):
+    few, many = (tasks_for(db, client, tmp_path, EXCHANGED[name], senders) for senders in (12, 36))
+    assert 2 * few < many <= 3 * few
+
+
+def test_a_node_with_too_much_for_one_bundle_sends_several(db, client, tmp_path, monkeypatch):
+    whole = tasks_for(db, client, tmp_path, EXCHANGED["states"], 12)
+    monkeypatch.setattr("pelton.cluster.driver.most_bundled_bytes", lambda workers: 1)
+    assert tasks_for(db, client, tmp_path, EXCHANGED["states"], 12) > whole + 50
+
+
 @pytest.mark.parametrize(
     ("sql", "answer"),
     [
