@@ -32,8 +32,8 @@ IDLE_SECONDS = 10.0
 _CHARGED_SHARE = 1 / 3
 # Holes between blocks can push the pages in use past the limit. Beyond this factor, idle pages go back.
 _RESIDENT_SLACK = 1.25
-# The most of the room under the limit that one grant takes, and the least that is worth a place in one.
-_GRANTED_SHARE, _LEAST_GRANTED_BYTES = 1 / 4, 1 << 20
+# The most of the room under the limit that one grant takes.
+_GRANTED_SHARE = 1 / 4
 
 _budget: Budget["Arena"] = Budget()
 
@@ -129,8 +129,8 @@ class Arena:
                 )
             may_spill = any(each.offers.spill_one(shortfall) for each in (self, *others))
 
-    def allot(self, most_bytes: int, limit: int, swap: Swap) -> Allotment | None:
-        """Set aside free memory as a grant, unless there is little. Nothing is spilled for it."""
+    def allot(self, most_bytes: int, least_range: int, limit: int, swap: Swap) -> Allotment | None:
+        """Make a grant of free ranges that are large enough, if there is room. Nothing is spilled."""
         others = _budget.others(self, limit)
         with _budget.lock if others else self._lock:
             own = self._left_by(others, 0, limit) if others else limit
@@ -140,7 +140,11 @@ class Arena:
                 size = min(most_bytes, int(room * _GRANTED_SHARE)) // TABLE_BYTES * TABLE_BYTES
                 # Tasks can't trade idle pages for fresh ones, so they get only as many as the limit allows.
                 most_resident = min(room + self.bytes_in_use + self._bytes_given_away, limit - resident)
-                if not (ranges := self._free_ranges(size, most_resident - self._bytes_resident, limit)):
+                if not (
+                    ranges := self._free_ranges(
+                        size, least_range, most_resident - self._bytes_resident, limit
+                    )
+                ):
                     return None
                 for block, _ in ranges:
                     self._segments[block.segment].remove(block.offset, block.offset + block.size)
@@ -161,10 +165,6 @@ class Arena:
             self._segments[block.segment].touched.update(huge_pages_of(block))
             self._last_used = time.monotonic()
             return _ArenaReservation(self, block)
-
-    def close_grant(self, allotment: Allotment) -> None:
-        with self._lock:
-            self._close_grant(allotment.ledger)
 
     def free_bytes(self, limit: int) -> int:
         """Count the free bytes under the limit, with all that spilling and closing grants would free."""
@@ -258,25 +258,25 @@ class Arena:
             self._bytes_given_away -= block.size * (not was_counted)
             self._segments[block.segment].put(block.offset, block.offset + block.size)
 
-    def _free_ranges(self, size: int, fresh_bytes: int, limit: int) -> list[Granted]:
+    def _free_ranges(self, size: int, least: int, fresh_bytes: int, limit: int) -> list[Granted]:
         """Choose free ranges of up to `size` bytes in all, lowest first, with few enough fresh pages."""
         ranges: list[Granted] = []
         segments = list(self._segments.values())
-        while size >= _LEAST_GRANTED_BYTES and len(ranges) < MOST_RANGES:
+        while size >= least and len(ranges) < MOST_RANGES:
             if not segments:
-                if fresh_bytes < _LEAST_GRANTED_BYTES + HUGE_PAGE_BYTES:
+                if fresh_bytes < least + HUGE_PAGE_BYTES:
                     break
                 try:
-                    segments.append(self._new_segment(_LEAST_GRANTED_BYTES, limit))
+                    segments.append(self._new_segment(least, limit))
                 except OutOfMemoryException:  # The tasks will ask, and may need less.
                     break
             segment = segments.pop(0)
             for start, end in segment.free:
-                if min(end - start, size) < _LEAST_GRANTED_BYTES or len(ranges) == MOST_RANGES:
+                if min(end - start, size) < least or len(ranges) == MOST_RANGES:
                     continue
                 fresh = segment.first_fresh(start, end := min(end, start + size))
                 end = min(end, fresh + max(fresh_bytes, 0) // HUGE_PAGE_BYTES * HUGE_PAGE_BYTES)
-                if end - start >= _LEAST_GRANTED_BYTES:
+                if end - start >= least:
                     ranges.append(Granted(segment.block(start, end), fresh))
                     size -= end - start
                     fresh_bytes -= -(-(end - fresh) // HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES

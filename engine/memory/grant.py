@@ -3,7 +3,7 @@
 A grant is a few free ranges of the arena, which count against the limit. It starts with their table, in
 shared memory:
 
-    the number of ranges, and for each    segment, segment_size, next, end, fresh
+    the number of ranges, and for each    next, end, fresh, segment, segment_size
 
 A task takes the bytes at `next` by a compare-and-swap, so it never waits, and holds nothing if it is killed.
 `fresh` is where the pages start that may have no memory behind them yet. Only `next` ever changes, and it
@@ -14,20 +14,20 @@ close a grant at any time, by taking all that is left as a task would. What was 
 worker that died, is free again once no task has the grant.
 """
 
-import ctypes
 import mmap
-from collections.abc import Callable, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import I64, Record
+from pelton.kernels.compiler.memory import I64, window
 from pelton.kernels.compiler.primitives import atomic_replace
 from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, huge_pages_of, in_pages
 from pelton.platform import memory
 
 MOST_RANGES = 64
 TABLE_BYTES = mmap.PAGESIZE
-_COUNT_BYTES = 8
+_WORD_BYTES, _RANGE_WORDS = 8, 5
 
 # Stores a value at an address if the expected one is there, and returns what was there.
 Swap = Callable[[int, int, int], int]
@@ -36,14 +36,6 @@ Swap = Callable[[int, int, int], int]
 @kernel
 def compare_and_swap(target: I64, expected: int, value: int) -> int:
     return atomic_replace(target, expected, value)
-
-
-class _Range(Record):
-    next: int
-    end: int
-    fresh: int
-    segment: int
-    segment_size: int
 
 
 class Granted(NamedTuple):
@@ -59,41 +51,43 @@ class Grant:
     def __init__(self, table: Block, mapping: Mapping, swap: Swap = compare_and_swap) -> None:
         self.table, self._mapping, self._swap = table, mapping, swap
         self._address = mapping.address(table)
+        self._words = window(self._address, TABLE_BYTES).cast("q")
 
     def fill(self, ranges: Sequence[Granted]) -> None:
-        ctypes.c_int64.from_address(self._address).value = len(ranges)
-        for (_, entry), (block, fresh) in zip(self._entries(), ranges, strict=True):
-            entry.next, entry.end, entry.fresh = block.offset, block.offset + block.size, fresh
-            entry.segment, entry.segment_size = block.segment, block.segment_size
+        self._words[0] = len(ranges)
+        for at, (block, fresh) in zip(self._places, ranges, strict=True):
+            fields = block.offset, block.offset + block.size, fresh, block.segment, block.segment_size
+            self._words[at : at + _RANGE_WORDS] = array("q", fields)
 
     @property
     def bytes_left(self) -> int:
-        return sum(entry.end - entry.next for _, entry in self._entries())
+        words, end = self._words, self._places.stop
+        return sum(words[2:end:_RANGE_WORDS]) - sum(words[1:end:_RANGE_WORDS])
 
     def take(self, size: int) -> Block | None:
         """Take a block from the first range that has room, and back its fresh pages with huge ones."""
-        size = in_pages(size)
-        for address, entry in self._entries():
-            while (start := entry.next) + size <= entry.end:
-                if self._swap(address, start, start + size) == start:
-                    block = Block(entry.segment, entry.segment_size, start, start, size)
-                    self._back(block, entry.fresh)
+        size, words = in_pages(size), self._words
+        for at in self._places:
+            while (start := words[at]) + size <= words[at + 1]:
+                if self._swap(self._address + _WORD_BYTES * at, start, start + size) == start:
+                    fresh, segment, segment_size = words[at + 2 : at + _RANGE_WORDS]
+                    self._back(block := Block(segment, segment_size, start, start, size), fresh)
                     return block
         return None
 
     def close(self) -> list[int]:
         """Leave nothing to take, and return where each range's untaken bytes start."""
-        starts = []
-        for address, entry in self._entries():
-            while self._swap(address, start := entry.next, entry.end) != start:
+        starts, words = [], self._words
+        for at in self._places:
+            while self._swap(self._address + _WORD_BYTES * at, start := words[at], words[at + 1]) != start:
                 pass
             starts.append(start)
         return starts
 
-    def _entries(self) -> Iterator[tuple[int, _Range]]:
-        first, count = self._address + _COUNT_BYTES, ctypes.c_int64.from_address(self._address).value
-        for address in range(first, first + count * _Range.size, _Range.size):
-            yield address, _Range.view(address)
+    @property
+    def _places(self) -> range:
+        """The index of each range's first word."""
+        return range(1, 1 + self._words[0] * _RANGE_WORDS, _RANGE_WORDS)
 
     def _back(self, block: Block, fresh: int) -> None:
         if block.offset + block.size > fresh:

@@ -86,7 +86,10 @@ class TaskHandle:
         """Return the table of the grant that the task may take of until its next message."""
         assert self.remote
         self._allotment = self.remote.granting.current()
-        return self._allotment and self._allotment.table
+        return self._allotment.table if self._allotment else None
+
+    def leave_grant(self) -> None:
+        self._allotment = None
 
     def claim(self, taken: Taken) -> None:
         """Hold the blocks that the task has taken of its grant."""
@@ -95,6 +98,8 @@ class TaskHandle:
             self._hold(self.remote.granting.claim(self._allotment, Block(*fields)), is_scratch)
 
     def reserve(self, size: int, is_scratch: bool) -> Block:
+        if self.remote and self._allotment:
+            self.remote.granting.note_miss(self._allotment, size)
         return self._hold(self._allocate(size), is_scratch)
 
     def _hold(self, reservation: Reservation, is_scratch: bool) -> Block:

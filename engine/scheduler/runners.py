@@ -179,6 +179,7 @@ class ProcessRunner:
             pipe.send_bytes(pickled((answer, handle.grant())))
             if message.method == SPILL_FILE and isinstance(answer, int):
                 worker.send_file(answer)
+        handle.leave_grant()
         if isinstance(message, Exception):
             raise message
         report: Report = message

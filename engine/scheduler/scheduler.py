@@ -16,6 +16,7 @@ from pelton.memory.disk import Disk
 from pelton.memory.reservation import Reservation
 from pelton.planner.common.interrupts import INTERRUPTED, POLL_SECONDS
 from pelton.planner.errors import InterruptException, OperationalError
+from pelton.scheduler.granting import Granting
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.runners import Runner
@@ -136,6 +137,12 @@ class Scheduler:
         reservation = self.pool.arena.reserve(size, self.settings.memory_limit, releases_holes=releases_holes)
         self.stats.record(peak_memory_bytes=self.pool.arena.bytes_in_use)
         return reservation
+
+    def granting(self, tasks: int) -> Granting:
+        settings = self.settings
+        return Granting(
+            self.pool.arena, settings.memory_limit, tasks, settings.cache_directory, self.compiles
+        )
 
     def runners(
         self, splits: int, rows: float, *, is_local: bool = False, is_auxiliary: bool = False

@@ -56,7 +56,10 @@ _TO_ITS_END = Flow()
 
 
 class TaskGroup:
-    """The tasks of one job, one for each runner. `held` is all the memory that the job names."""
+    """The tasks of one job, one for each runner. `held` is all the memory that the job names.
+
+    Many small jobs may share a `granting`.
+    """
 
     def __init__(
         self,
@@ -66,7 +69,9 @@ class TaskGroup:
         held: Sequence[Reservation],
         flow: Flow = _TO_ITS_END,
         splits: range | None = None,
+        granting: Granting | None = None,
     ) -> None:
+        self._granting = granting
         self._scheduler, self._job, self._runners, self._held = scheduler, job, runners, held
         self._splits, self._flow = range(job.splits) if splits is None else splits, flow
         self._read_ahead_bytes = flow.read_ahead_bytes
@@ -76,6 +81,7 @@ class TaskGroup:
         self._live: dict[TaskHandle, Runner] = {}
         self._paused: dict[TaskHandle, int] = {}
         self._step_rows: dict[int, list[int]] = {}
+        self._all_step_rows: list[int] = []
         self._step_seconds: dict[int, list[float]] = {}
         self._spares = list(runners.spares) if isinstance(runners, Crew) else []
         self._slices: list[threading.Lock] = []
@@ -88,7 +94,7 @@ class TaskGroup:
 
     @property
     def step_rows(self) -> list[int]:
-        return [sum(counts) for counts in zip(*filter(None, self._step_rows.values()), strict=True)]
+        return self._all_step_rows
 
     @property
     def step_seconds(self) -> list[float]:
@@ -181,13 +187,7 @@ class TaskGroup:
         )
         if self._runners[0].is_process:
             tasks = len(self._runners) + len(self._spares)
-            granting = Granting(
-                scheduler.pool.arena,
-                settings.memory_limit,
-                tasks,
-                settings.cache_directory,
-                scheduler.compiles,
-            )
+            granting = self._granting or scheduler.granting(tasks)
             self._remote = Remote(pickled(self._start), worker_environment(), granting, control, reservation)
         for runner in self._runners:
             self._add_task(runner, self._start)
@@ -213,7 +213,15 @@ class TaskGroup:
         if self._remote:
             self._scheduler.stats.record(peak_memory_bytes=self._remote.granting.peak_bytes)
         self._scheduler.rejects += report.rejects
-        self._step_rows[handle.number] = report.step_rows
+        if report.step_rows:
+            nothing = [0] * len(report.step_rows)
+            counts = (
+                self._all_step_rows or nothing,
+                report.step_rows,
+                self._step_rows.get(handle.number, nothing),
+            )
+            self._all_step_rows = [total + now - before for total, now, before in zip(*counts, strict=True)]
+            self._step_rows[handle.number] = report.step_rows
         self._step_seconds[handle.number] = report.step_seconds
         self.histories[handle.number] = report.histories
         if report.error and not self._flow.may_stop:

@@ -12,6 +12,7 @@ from pelton.execution.shortage import OutOfMemoryError
 from pelton.io.output.pieces import InProcess, Piece
 from pelton.io.output.steps import Format, Step, Steps
 from pelton.memory.reservation import MemoryRefusedError, Reservation
+from pelton.scheduler.granting import Granting
 from pelton.scheduler.reorder import Output
 from pelton.scheduler.runners import Runner
 from pelton.scheduler.scheduler import Scheduler
@@ -54,6 +55,7 @@ class Encoders:
         self._jobs: deque[_Job] = deque()
         self._bytes = self._queued_bytes = self._rows = 0
         self._has_overlapped = False
+        self._granting: Granting | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +63,7 @@ class Encoders:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         """Wait for the tasks that are running, so that none writes to a file once the caller has gone on."""
         jobs, self._jobs = self._jobs, deque()
+        self._granting = None
         self._queued.clear()
         self._riders.clear()
         for job in jobs:
@@ -117,7 +120,7 @@ class Encoders:
 
     def _start_job(self) -> None:
         self._scheduler.check_interrupt()
-        orders, size = [], 0
+        orders, size = list[_Order](), 0
         while self._queued and size < self._job_bytes and len(orders) < _STEPS_PER_JOB:
             orders.append(self._queued.popleft())
             size += orders[-1].size
@@ -126,9 +129,12 @@ class Encoders:
         self._has_overlapped |= bool(self._queued)
         runner = self._runner(is_local=any(order.is_local for order in orders))
         job, held = Steps(self.format, [order.step for order in orders]), [r for o in orders for r in o.held]
-        self._jobs.append(
-            _Job(tasks := TaskGroup(self._scheduler, job, [runner], held, _WITH_LITTLE_SCRATCH), orders)
-        )
+        if runner.is_process:
+            self._granting = self._granting or self._scheduler.granting(
+                self._scheduler.settings.workers // 2 + 1
+            )
+        tasks = TaskGroup(self._scheduler, job, [runner], held, _WITH_LITTLE_SCRATCH, granting=self._granting)
+        self._jobs.append(_Job(tasks, orders))
         tasks.launch()
 
     def _runner(self, *, is_local: bool) -> Runner:
