@@ -19,6 +19,7 @@ from collections import deque
 
 from pelton.memory.budget import Budget
 from pelton.memory.grant import MOST_RANGES, TABLE_BYTES, Grant, Granted, Swap
+from pelton.memory.huge_pages import back_in_parallel
 from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, as_out_of_memory, huge_pages_of, in_pages
 from pelton.memory.reservation import MemoryRefusedError, Reservation
 from pelton.memory.segment import Segment
@@ -165,6 +166,17 @@ class Arena:
             self._segments[block.segment].touched.update(huge_pages_of(block))
             self._last_used = time.monotonic()
             return _ArenaReservation(self, block)
+
+    @property
+    def bytes_taken(self) -> int:
+        """Count the memory of all reservations, and what tasks have taken of grants without naming it."""
+        if not self._ledgers:
+            return self.bytes_in_use
+        with self._lock:
+            self._reclaim()
+            return self.bytes_in_use + sum(
+                each.bytes_unclaimed - each.grant.bytes_left for each in self._ledgers
+            )
 
     def free_bytes(self, limit: int) -> int:
         """Count the free bytes under the limit, with all that spilling and closing grants would free."""
@@ -350,11 +362,9 @@ class Arena:
             for other, page in idle[:wanted]:
                 other.touched.remove(page)
                 self._return_to_system(other.block(page, page + HUGE_PAGE_BYTES))
-        for page in fresh:
-            segment.touched.add(page)
-            if self._has_huge_pages:
-                address = self.mapping.address(segment.block(page, page + HUGE_PAGE_BYTES))
-                self._has_huge_pages = memory.use_huge_page(address, HUGE_PAGE_BYTES)
+        segment.touched.update(fresh)
+        if fresh and self._has_huge_pages:
+            self._has_huge_pages = back_in_parallel(self.mapping, block, fresh)
         if self._trimmer is None:
             trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
             # If the system is out of threads, the next reservation tries again.

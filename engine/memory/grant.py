@@ -10,8 +10,8 @@ A task takes the bytes at `next` by a compare-and-swap, so it never waits, and h
 vouches for no other memory: what a range held before was let go through the parent.
 
 A task names its blocks in its next message, and the parent then makes reservations of them. The parent can
-close a grant at any time, by taking all that is left as a task would. What was taken and never named, as by a
-worker that died, is free again once no task has the grant.
+close a grant at any time, by taking all that is left as a task would. What was taken and never named is free
+again once no task has the grant. That is the scratch of a task that has ended, or all of a dead worker's.
 """
 
 import mmap
@@ -22,8 +22,8 @@ from typing import NamedTuple
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, window
 from pelton.kernels.compiler.primitives import atomic_replace
-from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, huge_pages_of, in_pages
-from pelton.platform import memory
+from pelton.memory.huge_pages import back
+from pelton.memory.mapping import Block, Mapping, huge_pages_of, in_pages
 
 MOST_RANGES = 64
 TABLE_BYTES = mmap.PAGESIZE
@@ -91,7 +91,4 @@ class Grant:
 
     def _back(self, block: Block, fresh: int) -> None:
         if block.offset + block.size > fresh:
-            base = self._mapping.address(block) - block.offset
-            for page in huge_pages_of(block):
-                if page >= fresh and not memory.use_huge_page(base + page, HUGE_PAGE_BYTES):
-                    return
+            back(self._mapping, block, [page for page in huge_pages_of(block) if page >= fresh])

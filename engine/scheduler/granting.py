@@ -24,7 +24,7 @@ class Granting:
     ) -> None:
         self._arena, self._limit, self._size = arena, limit, tasks * _BYTES_PER_TASK
         self._allotment: Allotment | None = None
-        self._least_range, self.peak_bytes = _LEAST_RANGE_BYTES, 0
+        self._least_range = _LEAST_RANGE_BYTES
         self._lock = threading.Lock()
         # It is loaded now, since any thread may come to close a grant, and does so under the arena's lock.
         context = contextvars.Context()
@@ -33,9 +33,7 @@ class Granting:
         self._swap = lambda *arguments: native(_ARGUMENTS.pack(*arguments))
 
     def claim(self, allotment: Allotment, block: Block) -> Reservation:
-        reservation = self._arena.claim(allotment, block)
-        self.peak_bytes = max(self.peak_bytes, self._arena.bytes_in_use)
-        return reservation
+        return self._arena.claim(allotment, block)
 
     def current(self) -> Allotment | None:
         """Return the allotment, which is a new one if the last ran low. None if memory is short."""

@@ -120,9 +120,9 @@ class Scheduler:
         free = min(self.pool.arena.free_bytes(limit), limit // max(self.admission.running, 1))
         return int(free * _LOW_MEMORY_SHARE) if self.is_low_on_memory else free
 
-    def task_bytes(self) -> int:
+    def task_bytes(self, free_bytes: int | None = None) -> int:
         """Count the working memory for each task of the next job."""
-        return int(self.free_bytes() * _TASKS_SHARE / self.settings.workers)
+        return int((free_bytes or self.free_bytes()) * _TASKS_SHARE / self.settings.workers)
 
     def enter_low_memory_mode(self) -> None:
         """Use one worker and smaller parts, after the guesses of sizes have proved too low."""
@@ -135,7 +135,7 @@ class Scheduler:
 
     def reserve(self, size: int, *, releases_holes: bool = False) -> Reservation:
         reservation = self.pool.arena.reserve(size, self.settings.memory_limit, releases_holes=releases_holes)
-        self.stats.record(peak_memory_bytes=self.pool.arena.bytes_in_use)
+        self.stats.record(peak_memory_bytes=self.pool.arena.bytes_taken)
         return reservation
 
     def granting(self, tasks: int) -> Granting:

@@ -1,5 +1,6 @@
 """What a job sees of the worker that runs it, and what it reports to the parent."""
 
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -12,6 +13,7 @@ from pelton.kernels.operators.aggregate.strategy import History
 from pelton.kernels.vectors.buffers import aligned
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.mapping import Block, Mapping
+from pelton.platform import resources
 
 Value = TypeVar("Value")
 
@@ -36,8 +38,9 @@ class Control(Record):
     task that fires the counter.
 
     `takes_turns` is set once short slices are wanted, and `has_workers` once a worker process has begun.
+    `split_nanoseconds` is how long the latest split took, in a job that may gain tasks.
 
-    The add both acquires and releases. The flags are plain words on ARM too: they vouch for no other memory,
+    The add both acquires and releases. The others are plain words on ARM too: they vouch for no other memory,
     and seeing one late only costs time. All else passes between the parent and a task through a pipe or a
     lock, which orders it.
     """
@@ -47,6 +50,7 @@ class Control(Record):
     stop: int
     takes_turns: int
     has_workers: int
+    split_nanoseconds: int
 
 
 class Parent(Protocol):
@@ -78,6 +82,7 @@ class Start(NamedTuple):
     fusion: str
     time_zone: str = ""
     stands_in: bool = False
+    times_splits: bool = False
 
 
 class Morsel(NamedTuple):
@@ -124,7 +129,7 @@ class Task:
         self.control = Control.view(self._control_address)
         self.counter_address = self._control_address + Control.size
         self.stop_address = self._control_address + Control.offset_of("stop")
-        self.split, self._stands_in = -1, start.stands_in
+        self.split, self._stands_in, self._times_splits = -1, start.stands_in, start.times_splits
         self.morsel: Morsel | None = None
         self._reserve, self._slab_bytes, self.share = parent.reserve, start.slab_bytes, start.share
         self.spill_file = parent.spill_file
@@ -139,8 +144,10 @@ class Task:
     def splits(self) -> Iterator[int]:
         """Claims splits, in order, until none is left."""
         while (split := _claim(self._control_address)) < self.control.end_split:
-            self.split = split
+            self.split, started = split, self._times_splits and _own_clock()
             yield split
+            if started:
+                self.control.split_nanoseconds = _own_clock() - started
             self._finished.append(split)
             if self._stands_in and self.control.has_workers:
                 return
@@ -203,6 +210,11 @@ class Task:
         self._unreported_bytes = 0
         self.stats.clear()
         return report
+
+
+def _own_clock() -> int:
+    """Tell the time, less what went on waiting for a CPU, which more tasks would only add to."""
+    return time.monotonic_ns() - resources.nanoseconds_kept_waiting()
 
 
 def next_slab_bytes(last: Block | None, size: int, most: int) -> int:

@@ -26,6 +26,7 @@ from pelton.scheduler.task import FIRST_SLAB_BYTES, Control, Job, Report, Start
 _SLABS_PER_SHARE = 4
 # Output can't be spilled while it waits for its turn, so no more than this share of memory may wait.
 _READ_AHEAD_SHARE = 1 / 16
+_REVIEW_SECONDS = LEAST_TASK_SECONDS / 2
 
 
 def complete(scheduler: Scheduler, job: Job, rows: float, held: Sequence[Reservation]) -> None:
@@ -86,7 +87,9 @@ class TaskGroup:
         self._spares = list(runners.spares) if isinstance(runners, Crew) else []
         self._slices: list[threading.Lock] = []
         self._remote: Remote | None = None
-        self._began, self._next_review = 0.0, math.inf
+        # How many splits were unclaimed at the last review, and since when.
+        self._progress, self._next_review = (-1, 0.0), math.inf
+        self._has_withdrawn = False
         self.inbox: Inbox = SimpleQueue()
         self.histories: dict[int, dict[int, History]] = {}
         self.tasks = min(len(runners), len(self._splits))
@@ -159,11 +162,9 @@ class TaskGroup:
         reservation = scheduler.reserve(size) if self._runners[0].is_process else OnHeap(size)
         control = Control.view(reservation.address)
         control.next_split, control.end_split, control.stop = splits.start, splits.stop, 0
+        control.has_workers = control.split_nanoseconds = 0
         # Rows that somebody is waiting for mustn't sit through a long slice.
-        control.takes_turns, control.has_workers = (
-            self._flow.read_ahead_rows < math.inf or self._flow.may_stop,
-            0,
-        )
+        control.takes_turns = self._flow.read_ahead_rows < math.inf or self._flow.may_stop
         self._control = control, reservation
         if self._flow.quota is not None:
             start_counter(
@@ -172,8 +173,9 @@ class TaskGroup:
                 splits.start,
                 in_order=self._flow.in_order,
             )
-        share = scheduler.task_bytes()
-        self._read_ahead_bytes = min(self._read_ahead_bytes, scheduler.free_bytes() * _READ_AHEAD_SHARE)
+        free_bytes = scheduler.free_bytes()
+        share = scheduler.task_bytes(free_bytes)
+        self._read_ahead_bytes = min(self._read_ahead_bytes, free_bytes * _READ_AHEAD_SHARE)
         slab_bytes = max(min(share // _SLABS_PER_SHARE, self._flow.most_slab_bytes), FIRST_SLAB_BYTES)
         self._start = Start(
             self._job,
@@ -184,6 +186,7 @@ class TaskGroup:
             settings.cache_directory,
             settings.fusion,
             settings.TimeZone,
+            times_splits=bool(self._spares),
         )
         if self._runners[0].is_process:
             tasks = len(self._runners) + len(self._spares)
@@ -193,8 +196,7 @@ class TaskGroup:
             self._add_task(runner, self._start)
         if isinstance(self._runners, Crew) and self._runners.stand_in:
             self._add_task(self._runners.stand_in, self._start._replace(stands_in=True))
-        self._began = time.monotonic()
-        self._next_review = self._began + LEAST_TASK_SECONDS / 2 if self._spares else math.inf
+        self._next_review = time.monotonic() + _REVIEW_SECONDS if self._spares else math.inf
 
     def resume(self) -> None:
         waiting, flow = self._waiting, self._flow
@@ -211,7 +213,7 @@ class TaskGroup:
             raise report
         self._scheduler.stats.merge(report.stats)
         if self._remote:
-            self._scheduler.stats.record(peak_memory_bytes=self._remote.granting.peak_bytes)
+            self._scheduler.stats.record(peak_memory_bytes=self._scheduler.pool.arena.bytes_taken)
         self._scheduler.rejects += report.rejects
         if report.step_rows:
             nothing = [0] * len(report.step_rows)
@@ -274,21 +276,25 @@ class TaskGroup:
     def _review(self) -> None:
         """Add tasks for as much work as seems to be left, unless those that there are wait for the reader."""
         assert self._control
-        now, claimed = time.monotonic(), self._control[0].next_split - self._splits.start
-        unclaimed = 0 if self.is_stopped else len(self._splits) - claimed
-        # Before a task has claimed any, the time has gone on getting a worker, and says nothing of the work.
-        if claimed and unclaimed > 0 and not self._paused:
-            seconds_left = (now - self._began) * self.tasks * unclaimed / claimed
-            for _ in range(
-                min(int(seconds_left / LEAST_TASK_SECONDS) - self.tasks, unclaimed, len(self._spares))
-            ):
-                self._add_task(self._spares.pop(0), self._start)
-                self.tasks += 1
-        self._next_review = now + LEAST_TASK_SECONDS if self._spares and unclaimed > 0 else math.inf
+        now, control = time.monotonic(), self._control[0]
+        unclaimed = 0 if control.stop else self._splits.stop - control.next_split
+        if unclaimed != self._progress[0] or self._paused:
+            self._progress = unclaimed, now
+        seconds = control.split_nanoseconds / 1e9
+        # Splits may differ, so those under way count once they have taken long. Before any is claimed, the
+        # time has gone on getting a worker, and says nothing of the work.
+        if (stalled := now - self._progress[1]) >= LEAST_TASK_SECONDS and unclaimed < len(self._splits):
+            seconds = max(seconds, stalled)
+        wanted = 0 if self._paused else int(seconds * unclaimed / LEAST_TASK_SECONDS) - self.tasks
+        for _ in range(min(wanted, unclaimed, len(self._spares))):
+            self._add_task(self._spares.pop(0), self._start)
+            self.tasks += 1
+        self._next_review = now + _REVIEW_SECONDS if self._spares and unclaimed > 0 else math.inf
 
     def _withdraw_needless(self) -> None:
         """Once all splits are claimed, don't wait for the tasks whose workers are starting, or are busy."""
-        if self._remote and self._remote.control.next_split >= self._splits.stop:
+        if self._remote and self._remote.control.next_split >= self._splits.stop and not self._has_withdrawn:
+            self._has_withdrawn = True
             for handle in [each for each in self._live if each.remote and each.decide()]:
                 del self._live[handle]
                 self._paused.pop(handle, None)

@@ -117,6 +117,8 @@ class _Worker:
                 stream.flush()
         if report.is_done and len(self._tasks) == 1:
             self._parent.leave_folder()
+        if report.is_done:
+            requests.leave_scratch()
         requests.send(report)
         if report.is_done:
             del self._tasks[number]
@@ -137,6 +139,10 @@ class _Requests:
 
     def use(self, grant: Block | None) -> None:
         self._grant = grant
+
+    def leave_scratch(self) -> None:
+        """Don't name the scratch that was taken last, which the parent would only have to free again."""
+        self._taken = [(block, is_scratch) for block, is_scratch in self._taken if not is_scratch]
 
     def send(self, message: object) -> None:
         content = pickled((self._taken, message))

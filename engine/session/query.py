@@ -202,7 +202,7 @@ class PlannedQuery:
         """Run the query, and give its batches to `consume`, which is called afresh on a restart."""
         return self._completed(self._executed, consume)
 
-    def consumed_in_place(self, consume: Callable[[Iterator["Output | pa.RecordBatch"]], Outcome]) -> Outcome:
+    def consumed_in_place(self, consume: Callable[[Iterator[Output | pa.RecordBatch]], Outcome]) -> Outcome:
         """Do as `consumed_by`, but leave the rows where tasks have put them. A cluster's come as batches."""
         return self._completed(self._in_place, consume)
 
@@ -224,7 +224,7 @@ class PlannedQuery:
         """Stream Arrow batches. If they are likely to be wanted `for_tuples`, the first may be FewRows."""
         return self._streamed(self._for_tuples if for_tuples else self._executed)
 
-    def in_place(self) -> Stream["Output | pa.RecordBatch"]:
+    def in_place(self) -> Stream[Output | pa.RecordBatch]:
         return self._streamed(self._in_place)
 
     def _streamed(self, run: Callable[[], Stream[Part]]) -> Stream[Part]:
@@ -328,7 +328,7 @@ class PlannedQuery:
         with closing(self._outputs()) as outputs:
             yield from map(delivered, outputs)
 
-    def _in_place(self) -> Stream["Output | pa.RecordBatch"]:
+    def _in_place(self) -> Stream[Output | pa.RecordBatch]:
         return self._executed() if self._is_distributed else self._outputs()
 
     def _outputs(self, sink: Sink | None = None) -> Stream[Output]:

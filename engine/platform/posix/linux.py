@@ -31,7 +31,8 @@ def new_memory_file() -> int | None:
 
 def use_huge_page(address: int, size: int) -> bool:
     ctypes.string_at(address, 1)  # Only a range that has a page can be collapsed.
-    return not libc.madvise(address, size, _MADV_COLLAPSE)
+    # Another process may be at the same page, which says nothing of the next.
+    return not libc.madvise(address, size, _MADV_COLLAPSE) or ctypes.get_errno() == errno.EAGAIN
 
 
 def free_pages(descriptor: int, offset: int, address: int, size: int) -> None:
@@ -55,6 +56,15 @@ def flush_drive(descriptor: int) -> None:
 
 def allow_many_files() -> None:
     """Do nothing, since a low limit is one that somebody has chosen."""
+
+
+def nanoseconds_kept_waiting() -> int:
+    """Count how long this thread has waited for a CPU that others had."""
+    try:
+        with open("/proc/thread-self/schedstat", "rb", buffering=0) as file:
+            return int(file.read().split()[1])
+    except (OSError, IndexError, ValueError):
+        return 0
 
 
 def usable_cpus() -> int:

@@ -68,5 +68,9 @@ def allow_many_files() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
+def nanoseconds_kept_waiting() -> int:
+    return 0
+
+
 def usable_cpus() -> int:
     return os.cpu_count() or 1

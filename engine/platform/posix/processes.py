@@ -69,7 +69,7 @@ class Worker:
         if not hasattr(select, "poll"):  # Apple's own Python lacks it.
             return bool(self.pipe.poll())
         poller = select.poll()
-        poller.register(self.pipe, select.POLLIN)
+        poller.register(self.pipe.fileno(), select.POLLIN)
         return bool(poller.poll(0))
 
     def is_suspended(self) -> bool:

@@ -17,6 +17,8 @@ _SPACE_FOR_LIBRARIES, _SHARE_OF_SPACE, _LEAST_BYTES = 1 << 30, 0.7, 128 << 20
 
 # Raises the limit on open files, where the system's own is too low for a few connections' workers.
 allow_many_files = native.allow_many_files
+# How long this thread has waited for a CPU that others had, or 0 where the system doesn't tell.
+nanoseconds_kept_waiting = native.nanoseconds_kept_waiting
 
 
 def usable_cpus() -> int:

@@ -20,6 +20,10 @@ def allow_many_files() -> None:
     """Do nothing, since the C library allows 8,192."""
 
 
+def nanoseconds_kept_waiting() -> int:
+    return 0
+
+
 def usable_cpus() -> int:
     own, system = c_uint64(), c_uint64()
     api.GetProcessAffinityMask(_winapi.GetCurrentProcess(), byref(own), byref(system))

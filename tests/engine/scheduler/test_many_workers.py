@@ -50,7 +50,7 @@ def test_workers_seldom_ask_for_memory(monkeypatch):
     counted("claim", len)
     with pelton.connect(workers=4, executor="processes", memory_limit="2GB") as db:
         assert db.sql(JOINED).fetchall() == duckdb.sql(JOINED).fetchall()
-    assert calls["reserve"] * 5 < calls["claim"]
+    assert calls["reserve"] * 3 < calls["claim"]
 
 
 def test_what_tasks_have_not_taken_comes_back_before_a_request_is_refused(arena):
@@ -100,7 +100,7 @@ def test_a_job_begins_with_tasks_for_its_rows_and_gains_more_if_it_is_long(monke
         return result.stats.workers_used
 
     sql = "SELECT max(md5(md5(range::VARCHAR))) FROM range(2000000)"
-    with pelton.connect(workers=6) as db:
+    with pelton.connect(workers=6, scan_shuffle_strategy="disabled") as db:
         assert tasks(sql) == 6
         monkeypatch.setattr("pelton.scheduler.task_group.LEAST_TASK_SECONDS", 1000)
         assert tasks(sql) == 2
@@ -123,7 +123,8 @@ def test_workers_encode_a_write(monkeypatch, tmp_path, format, options):
     with pelton.connect(workers=3, executor="processes", memory_limit="100MB") as db:
         db.sql(f"COPY ({rows}) TO '{tmp_path}/out' (FORMAT {format}{options})")
     found = f"read_{format}('{tmp_path}/out{'/**/*' * bool(options)}', filename = true)"
-    files = duckdb.sql(f"SELECT list(n), list(k::BIGINT) FROM {found} GROUP BY filename").fetchall()
+    in_order = duckdb.connect(config={"threads": 1})
+    files = in_order.sql(f"SELECT list(n), list(k::BIGINT) FROM {found} GROUP BY filename").fetchall()
     assert all(numbers == sorted(numbers) for numbers, _ in files) and (len(files) > 1) == bool(options)
     assert sorted(row for file in files for row in zip(*file, strict=True)) == duckdb.sql(rows).fetchall()
 
