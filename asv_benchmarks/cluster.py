@@ -162,9 +162,9 @@ class Overhead:
     def track_time_per_task(self) -> float:
         return self._seconds("SELECT max(n) FROM t", 100) / self.SPLITS
 
-    def track_time_per_payload_of_an_exchange(self) -> float:
-        """Each side of the join has 32 tasks that send to 32."""
-        return self._seconds("SELECT count(*) FROM t a JOIN t b USING (n)", 200) / (2 * 32 * 32)
+    def track_time_per_task_of_an_exchange(self) -> float:
+        """Each side of the join has 32 tasks that send to the same 32."""
+        return self._seconds("SELECT count(*) FROM t a JOIN t b USING (n)", 200) / (3 * 32)
 
     track_smallest_query.unit = track_time_per_task.unit = "seconds"
-    track_time_per_payload_of_an_exchange.unit = "seconds"
+    track_time_per_task_of_an_exchange.unit = "seconds"

@@ -86,6 +86,10 @@ class Pool:
         with self._lock:
             self._is_closed = True
         workers = self._processes + self._threads
+        if any(worker.is_current for worker in workers):
+            # The collector has dropped the connection, on a thread that may hold what the others wait for.
+            threading.Thread(target=self.close, name="pelton-closing").start()
+            return
         self._launching.cancel()
         for worker in workers:
             worker.close()

@@ -191,6 +191,8 @@ class ProcessRunner:
         if self._worker is None:
             launcher = self._launching.launcher()
             self._worker, self._environment = launcher.start(), launcher.environment
+            if self._is_closed:  # It was too late to be killed with the others.
+                raise EOFError
         return self._worker
 
     def _stop(self) -> int | None:

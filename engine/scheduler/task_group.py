@@ -235,13 +235,14 @@ class TaskGroup:
         if report.is_done:
             del self._live[handle]
             handle.release()
-            self._withdraw_needless()
         else:
             self._paused[handle] = report.split
         outputs = self._waiting.take()
         self._wanted -= sum(output.rows for output in outputs)
         if self._wanted <= 0 or self.is_stopped:  # The counter may be late.
             self._stop()
+        if report.is_done or self.is_stopped:
+            self._withdraw_needless()
         return outputs
 
     def due_error(self, *, everything: bool = False) -> BaseException | None:
@@ -292,8 +293,10 @@ class TaskGroup:
         self._next_review = now + _REVIEW_SECONDS if self._spares and unclaimed > 0 else math.inf
 
     def _withdraw_needless(self) -> None:
-        """Once all splits are claimed, don't wait for the tasks whose workers are starting, or are busy."""
-        if self._remote and self._remote.control.next_split >= self._splits.stop and not self._has_withdrawn:
+        """Once no split is left to read, don't wait for the tasks whose workers are starting, or are busy."""
+        if not self._remote or self._has_withdrawn:
+            return
+        if self.is_stopped or self._remote.control.next_split >= self._splits.stop:
             self._has_withdrawn = True
             for handle in [each for each in self._live if each.remote and each.decide()]:
                 del self._live[handle]

@@ -39,6 +39,10 @@ class Background:
     def backlog(self) -> int:
         return self._orders.qsize() + (self._serving is not None)
 
+    @property
+    def is_current(self) -> bool:
+        return threading.current_thread() is self._thread
+
     def advance(self, handle: TaskHandle) -> None:
         self._orders.put((handle, True))
         if (serving := self._serving) and serving is not handle:
@@ -61,8 +65,7 @@ class Background:
             self.runner.kill()
 
     def join(self) -> None:
-        if threading.current_thread() is not self._thread:
-            self._thread.join()
+        self._thread.join()
 
     def _serve(self) -> None:
         while order := self._orders.get():

@@ -4,6 +4,7 @@ Steps travel in jobs of one task, which never pauses. Like any tasks, these are 
 the calling thread, between the batches that it takes of the query.
 """
 
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
@@ -13,18 +14,25 @@ from pelton.io.output.pieces import InProcess, Piece
 from pelton.io.output.steps import Format, Step, Steps
 from pelton.memory.reservation import MemoryRefusedError, Reservation
 from pelton.scheduler.granting import Granting
+from pelton.scheduler.pool import Pool
 from pelton.scheduler.reorder import Output
 from pelton.scheduler.runners import Runner
 from pelton.scheduler.scheduler import Scheduler
 from pelton.scheduler.task_group import Flow, TaskGroup
 
 _LEAST_BUFFER_BYTES, _MOST_BUFFER_BYTES = 1 << 20, 64 << 20
-_BUFFERS_IN_THE_LIMIT, _PENDING_SHARE = 32, 1 / 8
+_BUFFERS_IN_THE_LIMIT = 32
+# Beyond one buffer, this much of the memory that the query leaves free may wait to be written.
+_PENDING_SHARE = 1 / 4
 # Small steps share a job, up to either of these.
 _BYTES_PER_JOB, _STEPS_PER_JOB = 4 << 20, 32
 # With one waiting, a worker needn't idle while the parent hears from it.
 _JOBS_PER_WORKER = 2
+# A worker's first write imports pyarrow. Threads would have encoded about this much meanwhile.
+_BYTES_FOR_FIRST_WRITE = 128 << 20
 _WITH_LITTLE_SCRATCH = Flow(may_idle=True)
+
+_pools_that_have_written: weakref.WeakSet[Pool] = weakref.WeakSet()
 
 
 class _Order(NamedTuple):
@@ -48,12 +56,11 @@ class Encoders:
     def __init__(self, format: Format, scheduler: Scheduler) -> None:
         self.format, self._scheduler, limit = format, scheduler, scheduler.settings.memory_limit
         self.buffer_bytes = min(max(limit // _BUFFERS_IN_THE_LIMIT, _LEAST_BUFFER_BYTES), _MOST_BUFFER_BYTES)
-        self._most_bytes = self.buffer_bytes if scheduler.is_low_on_memory else limit * _PENDING_SHARE
         self._job_bytes = min(_BYTES_PER_JOB, self.buffer_bytes)
         self._queued: deque[_Order] = deque()
         self._riders: list[_Order] = []
         self._jobs: deque[_Job] = deque()
-        self._bytes = self._queued_bytes = self._rows = 0
+        self._bytes = self._queued_bytes = self._bytes_seen = 0
         self._has_overlapped = False
         self._granting: Granting | None = None
 
@@ -79,7 +86,7 @@ class Encoders:
         is_local = any(isinstance(piece.source, InProcess) for piece in pieces)
         self._queued.append(_Order(step, size, held, is_local, then))
         self._bytes, self._queued_bytes = self._bytes + size, self._queued_bytes + size
-        self._rows += sum(piece.rows for piece in pieces)
+        self._bytes_seen += size
 
     def add_to_next_job(
         self, step: Step, source: Output, then: Callable[[Output], None] | None = None
@@ -92,7 +99,10 @@ class Encoders:
         """Take the results that have come, and start more jobs. Wait only while too much is pending."""
         while self._jobs and self._jobs[0].tasks.has_report:
             self._finish_job()
-        while self._is_job_queued or self._bytes > self._most_bytes:
+        most_bytes = float(self.buffer_bytes)
+        if self._bytes > most_bytes and not self._scheduler.is_low_on_memory:
+            most_bytes += self._scheduler.free_bytes() * _PENDING_SHARE
+        while self._is_job_queued or self._bytes > most_bytes:
             self._has_overlapped = True
             if self._is_job_queued and self._has_room:
                 self._start_job()
@@ -142,8 +152,11 @@ class Encoders:
         is_alone = settings.executor == "auto" and (settings.workers == 1 or not self._has_overlapped)
         if is_alone or self.format.encoding.is_serial:
             return scheduler.pool.inline()[0]
-        in_process = not is_local and scheduler.is_worth_processes(self._rows)
-        return scheduler.pool.least_busy(settings.workers, is_process=in_process)
+        is_large = self._bytes_seen >= _BYTES_FOR_FIRST_WRITE or scheduler.pool in _pools_that_have_written
+        is_for_processes = settings.executor == "processes" or (settings.executor == "auto" and is_large)
+        if is_for_processes and not is_local:
+            _pools_that_have_written.add(scheduler.pool)
+        return scheduler.pool.least_busy(settings.workers, is_process=is_for_processes and not is_local)
 
     def _finish_job(self) -> None:
         tasks, orders = self._jobs[0]

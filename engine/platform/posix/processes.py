@@ -28,13 +28,22 @@ class Launcher:
         self, code: str, arguments: Sequence[str], shared: memory.SharedMemory, environment: Mapping[str, str]
     ) -> None:
         self.environment = environment
-        self._starter = starter = starting.Starter(code, arguments, shared.descriptor, environment)
-        # To end the starts that are under way; to close it once its workers have ended; and to let go of it
-        # in a forked child.
-        self.cancel, self.close, self.abandon = starter.cancel, starter.close, starter.abandon
+        self._starter = starting.Starter(code, arguments, shared.descriptor, environment)
 
     def start(self) -> "Worker":
         return Worker(self._starter)
+
+    def cancel(self) -> None:
+        """End the starts that are under way."""
+        self._starter.cancel()
+
+    def close(self) -> None:
+        """Free what it holds, once its workers have ended."""
+        self._starter.close()
+
+    def abandon(self) -> None:
+        """Let go of it in a forked child."""
+        self._starter.abandon()
 
 
 class Worker:

@@ -39,10 +39,14 @@ class Launcher:
     def start(self) -> "Worker":
         return Worker(self._code, self._arguments, self._shared, self.environment)
 
+    def cancel(self) -> None:
+        pass
+
     def close(self) -> None:
         pass
 
-    cancel = abandon = close
+    def abandon(self) -> None:
+        pass
 
 
 class Worker:
@@ -93,7 +97,8 @@ class Worker:
     def close(self) -> None:
         self.pipe.close()
 
-    abandon = close
+    def abandon(self) -> None:
+        self.close()
 
 
 def _inheritable(handle: int, closing: ExitStack) -> int:

@@ -112,6 +112,8 @@ def test_a_query_does_not_wait_for_workers_to_start(monkeypatch, tmp_path):
     with pelton.connect(workers=2) as db:
         assert db.sql(JOINED).fetchall() == duckdb.sql(JOINED).fetchall()
         assert db._database._pool.has_processes
+        rare = "FROM range(100000000) WHERE range % 1000000 = 999999 LIMIT 3"
+        assert db.sql(rare).fetchall() == [(999999,), (1999999,), (2999999,)]
 
 
 @pytest.mark.parametrize("options", ["", ", PARTITION_BY k", ", FILE_SIZE_BYTES '1MB'"])
