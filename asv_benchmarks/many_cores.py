@@ -29,14 +29,14 @@ class Cost(NamedTuple):
     messages: int
 
 
-def tpch(db: pelton.Connection) -> None:
-    for query in QUERIES.values():
-        db.sql(f"-- {time.time()}\n{query}").to_arrow_table()  # A text that differs is planned again.
+def tpch(db: pelton.Connection) -> Cost:
+    # A text that differs each time is planned each time.
+    return cost_of(lambda: [db.sql(f"-- {time.time()}\n{sql}").to_arrow_table() for sql in QUERIES.values()])
 
 
-def write(db: pelton.Connection) -> None:
+def write(db: pelton.Connection) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
-        db.sql("FROM lineitem").write_parquet(f"{folder}/lineitem.parquet")
+        return cost_of(lambda: db.sql("FROM lineitem").write_parquet(f"{folder}/lineitem.parquet"))
 
 
 WORK = {"tpch": tpch, "write": write}
@@ -53,7 +53,7 @@ def warm_cost(work: str, workers: int) -> Cost:
     """The cost of a second run, when the workers have started and have loaded their kernels."""
     with connect(workers=workers) as db:
         WORK[work](db)
-        return cost_of(lambda: WORK[work](db))
+        return WORK[work](db)
 
 
 def seconds_to_start(workers: int) -> float:

@@ -72,8 +72,10 @@ class Pool:
 
     def least_busy(self, count: int, *, is_process: bool) -> Runner:
         """Choose one of so many processes, or else threads, for a job of one task."""
-        (self.processes if is_process else self.threads)(count)
-        return min((self._processes if is_process else self._threads)[:count], key=attrgetter("backlog"))
+        workers = self._processes if is_process else self._threads
+        if len(workers) < count or self._is_closed:
+            (self.processes if is_process else self.threads)(count)
+        return min(workers[:count], key=attrgetter("backlog"))
 
     def settle(self) -> None:
         """Wait for the tasks of stopped queries to give their memory back."""

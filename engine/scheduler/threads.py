@@ -32,18 +32,17 @@ class Background:
         self._orders: SimpleQueue[tuple[TaskHandle, bool] | None] = SimpleQueue()
         self._dropped, self._last_drop = threading.Event(), -1
         self._dropped.set()
+        # About how many orders it has yet to finish. A count that a race has spoilt is right after the next.
+        self.backlog = 0
         self._serving: TaskHandle | None = None
         self._thread = _started(self._serve)
-
-    @property
-    def backlog(self) -> int:
-        return self._orders.qsize() + (self._serving is not None)
 
     @property
     def is_current(self) -> bool:
         return threading.current_thread() is self._thread
 
     def advance(self, handle: TaskHandle) -> None:
+        self.backlog += 1
         self._orders.put((handle, True))
         if (serving := self._serving) and serving is not handle:
             serving.take_turns()
@@ -76,7 +75,7 @@ class Background:
                 (self.runner.advance if order[1] else self.runner.drop)(order[0])
             if not order[1] and order[0].number == self._last_drop:
                 self._dropped.set()
-            self._serving = None
+            self._serving, self.backlog = None, self._orders.qsize()
             del order
         if isinstance(self.runner, ProcessRunner):
             self.runner.close()
