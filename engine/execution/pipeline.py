@@ -172,7 +172,7 @@ class PipelineExecutor:
             )
             rows_per_task = rows / max(len(runners), 1)
             job = self._job(reader, operators, placement, rows_per_task, is_first=not splits.start)
-            yield TaskGroup(scheduler, job, runners, held, self._flow(placement), splits)
+            yield TaskGroup(scheduler, job, runners, held, self._flow(placement, reader), splits)
 
     def _is_brief(self, reader: Reader, operators: list[Operator], rows: float) -> bool:
         """Tell whether this thread would be through the rows in little more than workers take to begin."""
@@ -220,7 +220,7 @@ class PipelineExecutor:
             tasks = self._tasks(placement, splits, is_last=is_last)
             runners = placement.runners(tasks, reader.rows, is_concurrent=True)
             job = self._job(feeding, operators, placement, reader.rows / max(tasks, 1), is_first=not group)
-            flow = self._flow(placement, is_streamed=not is_last)
+            flow = self._flow(placement, reader, is_streamed=not is_last)
             if not is_last:
                 feeding = MorselReader(columns_after(source, segments, at, self._sink.node))
                 sink, most_bytes = storing(feeding.columns), queued_bytes(scheduler.settings)
@@ -272,13 +272,12 @@ class PipelineExecutor:
             has_user_code=placement.has_user_code,
         )
 
-    def _flow(self, placement: Placement, *, is_streamed: bool = False) -> Flow:
+    def _flow(self, placement: Placement, reader: Reader, *, is_streamed: bool = False) -> Flow:
         stage, ahead = self._stage, self.quota or math.inf
         if is_streamed or stage.on_demand or stage.sink.is_delivered:
             ahead = min(ahead, _READ_AHEAD_BATCHES_PER_WORKER * self._scheduler.settings.workers * BATCH_ROWS)
-        return Flow(
-            self._in_order, ahead, self.quota, stage.may_stop, stage.on_demand, placement.has_user_code
-        )
+        starts_small = stage.on_demand or reader.rows < _FIRST_SHORT_BATCH_ROWS
+        return Flow(self._in_order, ahead, self.quota, stage.may_stop, starts_small, placement.has_user_code)
 
     def _record(self, reader: Reader, groups: list[TaskGroup], *, was_stopped: bool) -> None:
         profile, stats = self.profile, self._scheduler.stats

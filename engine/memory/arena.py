@@ -363,7 +363,8 @@ class Arena:
                 other.touched.remove(page)
                 self._return_to_system(other.block(page, page + HUGE_PAGE_BYTES))
         segment.touched.update(fresh)
-        if fresh and self._has_huge_pages:
+        # A small query needs little of the first one, which would take milliseconds to clear.
+        if fresh and self._has_huge_pages and block.offset + block.size > HUGE_PAGE_BYTES // 2:
             self._has_huge_pages = back_in_parallel(self.mapping, block, fresh)
         if self._trimmer is None:
             trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
