@@ -65,6 +65,10 @@ class Tally(dict[str, Any]):
     def merge(self, values: Mapping[str, Any]) -> None:
         self.record(**values)
 
+    def count(self, name: str, amount: int) -> None:
+        """Record one statistic that adds up, sooner than `record` would."""
+        self[name] = self.get(name, 0) + amount
+
     def record(self, **values: Any) -> None:
         for name, value in values.items():
             self[name] = DECLARATIONS[name][0](self[name], value) if name in self else value

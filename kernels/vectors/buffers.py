@@ -66,11 +66,19 @@ class _Filled:
 
     def __call__(self, size: int) -> int:
         capacity, buffer = self._largest
-        if size > capacity:
-            capacity = max(size, 2 * capacity)
-            buffer = HeapBuffer.of(capacity, self._byte * capacity)
-            self._largest = capacity, buffer
-        return buffer
+        return buffer if size <= capacity else self._at_least(size)[1]
+
+    def before_zero(self, size: int) -> tuple[int, object]:
+        """The address of `size` of the bytes and then a zero, and what holds them."""
+        capacity, buffer = self._at_least(size)
+        return buffer + capacity - size, buffer
+
+    def _at_least(self, size: int) -> tuple[int, HeapBuffer]:
+        largest = self._largest
+        if size > largest[0]:
+            capacity = max(size, 2 * largest[0])
+            self._largest = largest = capacity, HeapBuffer.of(capacity, self._byte * capacity)
+        return largest
 
 
 zeros, ones = _Filled(0), _Filled(1)

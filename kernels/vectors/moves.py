@@ -5,17 +5,26 @@ from typing import Any, TypeVar
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, U16, U32, Bools, Pointer, Texts
 from pelton.kernels.compiler.primitives import (
+    address,
     choose,
     copy_bytes,
+    count_ones,
+    gather_group,
     match_mask,
+    prefetch,
     shift_right,
     trailing_zeros,
+    wrapping_add,
     wrapping_multiply,
     wrapping_subtract,
 )
 
 Source = TypeVar("Source", bound=Pointer[Any])
 Target = TypeVar("Target", bound=Pointer[Any])
+
+# So few of 64 rows are listed sooner one by one.
+_SPARSE_ROWS = 12
+TEXTS_AHEAD = 16
 
 
 @helper
@@ -24,12 +33,15 @@ def _move(source: Pointer[int], target: Pointer[int], places: U32, count: int, s
         for row in range(count):
             target[places[row]] = source[row]
     else:
-        for row in range(count):
+        for start in range(0, count & -4, 4):
+            for lane in 0, 1, 2, 3:
+                target[start + lane] = source[places[start + lane]]
+        for row in range(count & -4, count):
             target[row] = source[places[row]]
 
 
-@kernel
-def move(width: int, source: int, target: int, places: U32, count: int, spreading: int) -> None:
+@helper
+def moving(width: int, source: int, target: int, places: U32, count: int, spreading: int) -> None:
     """Gather `source[places]` into `target`, or when `spreading`, scatter `source` to `target[places]`."""
     if width == 8:
         _move(I64(source), I64(target), places, count, spreading)
@@ -43,8 +55,18 @@ def move(width: int, source: int, target: int, places: U32, count: int, spreadin
         _move(I128(source), I128(target), places, count, spreading)
 
 
-@kernel
-def select(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
+move = kernel(moving)
+
+
+@helper
+def list_group(bits: int, first: int, chosen: U32) -> int:
+    """List those of eight rows whose bit is set, and return how many. It writes eight numbers."""
+    gather_group(chosen, bits, first, chosen, chosen)
+    return count_ones(bits)
+
+
+@helper
+def selecting(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
     """List the rows where `mask` and `valid` are both set, or the others if not `wanted`; returns a count."""
     count = 0
     for start in range(0, rows, 64):
@@ -54,6 +76,10 @@ def select(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
             bits = ~bits
         if rows - start < 64:
             bits &= shift_right(-1, 64 - (rows - start))
+        if count_ones(bits) > _SPARSE_ROWS:
+            for first in range(0, 64, 8):
+                count += list_group(bits >> first & 255, start + first, chosen + count)
+            continue
         while bits:
             chosen[count] = start + trailing_zeros(bits)
             count += 1
@@ -61,13 +87,43 @@ def select(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
     return count
 
 
+select = kernel(selecting)
+
+
+@helper
+def list_flagged(flags: U8, entries: int, codes: U32, rows: int, chosen: U32) -> int:
+    """List the rows whose code has the flag 1, of a dictionary's `entries`, and return how many."""
+    flagged = count = 0
+    for entry in range(entries):
+        flagged += flags[entry]
+    if flagged == 0:
+        return 0
+    if flagged == entries:
+        for row in range(rows):
+            chosen[row] = row
+        return rows
+    for start in range(0, rows & -8, 8):
+        bits = 0
+        for lane in 7, 6, 5, 4, 3, 2, 1, 0:
+            bits = 2 * bits + flags[codes[start + lane]]
+        count += list_group(bits, start, chosen + count)
+    for row in range(rows & -8, rows):
+        chosen[count] = row
+        count += flags[codes[row]]
+    return count
+
+
 @kernel
-def select_by_code(mask: U8, valid: int, codes: U32, rows: int, chosen: U32) -> int:
-    """List the rows whose dictionary code has its `mask` flag set. `valid` is 0 if none is NULL."""
+def select_by_code(mask: U8, valid: U8, entries: int, codes: U32, rows: int, chosen: U32, flags: U8) -> int:
+    """List the rows whose code has `mask` and `valid` set. `flags` is room for a byte for each row."""
+    if entries <= rows:
+        for entry in range(entries):
+            flags[entry] = mask[entry] & valid[entry] & 1
+        return list_flagged(flags, entries, codes, rows, chosen)
     count = 0
     for row in range(rows):
         chosen[count] = row
-        count += mask[codes[row]] & (U8(valid)[codes[row]] & 1 if valid else 1)
+        count += mask[codes[row]] & valid[codes[row]] & 1
     return count
 
 
@@ -116,10 +172,20 @@ def text_bytes(views: U8, stride: int, rows: int, longer_than: int) -> int:
     return total
 
 
+@helper
+def prefetch_text(view: I64, base: int) -> None:
+    """Start loading a text's first and last bytes. An inline one's tail is no address, and costly to try."""
+    length = view[0] & 0xFFFFFFFF
+    start = choose(length > INLINE_BYTES, wrapping_add(base, view[1]), address(view))
+    prefetch(start)
+    prefetch(start + length - 1)
+
+
 @kernel
 def copy_texts(views: U8, stride: int, rows: int, old_base: int, heap: int, new_base: int) -> int:
     """Copy the texts that aren't inline to `heap`, and point their views there. Returns the heap's end."""
     for row in range(rows):
+        prefetch_text(I64(views + min(row + TEXTS_AHEAD, rows - 1) * stride), old_base)
         view = I64(views + row * stride)
         length = len(Texts(view)[0])
         if length > INLINE_BYTES:

@@ -12,14 +12,14 @@ each value's bytes (`pelton.planner.types.items`), as keys and states need them,
 """
 
 import ctypes
+import operator
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, Protocol
 
 from pelton.kernels.compiler.memory import POINTERS, U32, AnyPointer
 from pelton.kernels.vectors import moves
-from pelton.kernels.vectors.buffers import allocate, ones, zeros
+from pelton.kernels.vectors.buffers import PADDING, allocate, ones, zeros
 from pelton.planner.errors import DataError
 from pelton.planner.types import SqlType
 
@@ -58,8 +58,17 @@ class Selection:
         mask, codes = column.encoded()
         if codes is None:
             return Selection.where(mask.data, mask.valid, mask.rows)
-        data = allocate(4 * codes.rows)
-        return Selection(data, moves.select_by_code(mask.data, mask.valid, codes.data, codes.rows, data))
+        rows, valid = codes.rows, mask.valid or mask.data
+        data, flags = Selection.room_with_flags(rows)
+        return Selection(
+            data, moves.select_by_code(mask.data, valid, mask.rows, codes.data, rows, data, flags)
+        )
+
+    @staticmethod
+    def room_with_flags(rows: int) -> tuple[int, int]:
+        """A buffer for `rows` numbers, and the address of a byte for each, which it holds too."""
+        data = allocate(5 * rows + PADDING)
+        return data, data + 4 * rows + PADDING
 
     def slice(self, start: int, rows: int) -> "Selection":
         return Selection(self.data + 4 * start, rows, self)
@@ -158,20 +167,33 @@ class NestedVector:
         raise NotImplementedError
 
 
+class Bounded(Protocol):
+    """What is known of a column of integers before it is read: nothing, if `least` is above `greatest`."""
+
+    @property
+    def least(self) -> int: ...
+    @property
+    def greatest(self) -> int: ...
+    @property
+    def may_have_null(self) -> bool: ...
+
+
 class LazyVector:
     """A column that is loaded on first use. A failed load isn't retried: its decoder may be halfway.
 
     `load_part` may answer a selection with a shorter column, and the selected rows' numbers in that.
     """
 
-    __slots__ = ("_failure", "_load", "_load_part", "_loaded")
+    __slots__ = ("_call", "_failure", "_load", "_load_part", "_loaded", "bounds")
 
     def __init__(
         self,
         load: Callable[[], "AnyVector"],
         load_part: Callable[[Selection], "tuple[AnyVector, Selection] | None"] | None = None,
+        bounds: Bounded | None = None,
     ) -> None:
-        self._load, self._load_part = load, load_part
+        self._load, self._load_part, self.bounds = load, load_part, bounds
+        self._call: Callable[..., Any] = operator.call
         self._failure: DataError | None = None
         self._loaded: AnyVector | None = None
 
@@ -180,7 +202,7 @@ class LazyVector:
             raise type(self._failure)(*self._failure.args)
         if self._loaded is None:
             try:
-                self._loaded = self._load()
+                self._loaded = self._call(self._load)
             except DataError as error:
                 self._failure = type(error)(*error.args)  # The error itself holds frames, with buffers.
                 raise
@@ -188,14 +210,9 @@ class LazyVector:
 
     def loaded_for(self, selection: Selection) -> tuple["AnyVector", Selection]:
         """A column that has the selected rows, and their numbers in it."""
-        part = self._load_part(selection) if self._load_part and self._loaded is None else None
-        return part or (self.loaded(), selection)
-
-    def load_through(self, call: Callable[..., Any]) -> None:
-        """Have `call` make the calls that load it, as one that times them would."""
-        if self._loaded is None:
-            self._load = partial(call, self._load)
-            self._load_part = self._load_part and partial(call, self._load_part)
+        if self._loaded is not None:
+            return self._loaded, selection
+        return (self._load_part and self._call(self._load_part, selection)) or (self.loaded(), selection)
 
     def slice(self, start: int, rows: int) -> "LazyVector":
         return LazyVector(lambda: self.loaded().slice(start, rows))
@@ -228,23 +245,30 @@ class DictionaryVector:
             return source, selection
         return (source.flat(), selection) if source.rows < selection.rows else (self.flat(), None)
 
-    def slice(self, start: int, rows: int) -> "Vector | DictionaryVector":
+    def slice(
+        self, start: int, rows: int, sliced: dict[Selection, Selection] | None = None
+    ) -> "Vector | DictionaryVector":
+        """Some rows. Columns that are given one `sliced` go on sharing their selections."""
         if self._flat and not self._flat.type.is_nested:
             return self._flat.slice(start, rows)
-        return DictionaryVector(self.source, self.selection.slice(start, rows))
+        own = self.selection.slice(start, rows)
+        return DictionaryVector(
+            self.source, own if sliced is None else sliced.setdefault(self.selection, own)
+        )
 
     def _resolved(self, *, nearest: bool) -> tuple[Vector | NestedVector, Selection]:
         # From the outside in, because the outermost selection is usually the shortest.
         source, selection = self.source, self.selection
-        while isinstance(source, (LazyVector, DictionaryVector)):
-            if isinstance(source, LazyVector):
-                source, selection = source.loaded_for(selection)
-            elif nearest and source._flat:
-                source = source._flat
-            else:
+        while True:
+            if isinstance(source, DictionaryVector):
+                if nearest and source._flat:
+                    return source._flat, selection
                 selection = selection.of(source.selection)
                 source = source.source
-        return source, selection
+            elif isinstance(source, LazyVector):
+                source, selection = source.loaded_for(selection)
+            else:
+                return source, selection
 
 
 AnyVector = Vector | NestedVector | DictionaryVector | LazyVector
@@ -298,16 +322,24 @@ class Batch:
         return Batch(selection.rows, {key: DictionaryVector(columns[key], selection) for key in kept})
 
     def load_through(self, call: Callable[..., Any]) -> None:
+        """Have `call` make the calls that load the columns, as one that times them would."""
         for column in self.columns.values():
             if isinstance(column, LazyVector):
-                column.load_through(call)
+                column._call = call
 
     def split(self, rows: int) -> tuple["Batch", "Batch"]:
         """The first `rows` rows, and the rest."""
         return self.slice(0, rows), self.slice(rows, self.rows - rows)
 
     def slice(self, start: int, rows: int) -> "Batch":
-        return Batch(rows, {key: column.slice(start, rows) for key, column in self.columns.items()})
+        sliced: dict[Selection, Selection] = {}
+        columns: dict[Any, AnyVector] = {
+            key: each.slice(start, rows, sliced)
+            if isinstance(each, DictionaryVector)
+            else each.slice(start, rows)
+            for key, each in self.columns.items()
+        }
+        return Batch(rows, columns)
 
     def keep(self, selection: Selection) -> "Batch":
         """Take the rows of an ordered selection with no repeats, which is free if it has them all."""
