@@ -1,13 +1,14 @@
 """Filters: a query's own predicate, and the runtime filters that joins above have pushed down."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from pelton.execution.protocols import Inputs, LocalOperator, Operator
-from pelton.kernels.evaluator.predicate import Predicate
+from pelton.kernels.evaluator.predicate import ColumnTest, Predicate
 from pelton.memory.reservation import Reservation
 from pelton.operators.table import implements
-from pelton.planner.logical.expressions import Column, Expr, conjunction
+from pelton.planner.logical.expressions import Column
 from pelton.planner.physical import pipelines as p
 from pelton.scheduler.task import Task
 
@@ -32,13 +33,13 @@ class Filter(Operator):
         return column
 
     def start(self, task: Task) -> LocalOperator:
-        required: list[Expr] = []
-        optional: list[Expr] = []
-        for test in self.node.runtime_filters:
+        tests = []
+        # The nearest join's filter is the last, and joins that drop the most rows are put first.
+        for test in reversed(self.node.runtime_filters):
             if made := self._key_sets[test.stage].get(test.key):
                 key_set, block = made
-                (optional if test.optional else required).append(
-                    key_set.test(task.address(block), test.column)
+                tests.append(
+                    ColumnTest(test.column, partial(key_set.select, task.address(block)), test.optional)
                 )
-        predicate = Predicate(conjunction([*required, self.node.predicate]), optional)
+        predicate = Predicate(self.node.predicate, tests)
         return lambda batch: [batch.take(passing) if (passing := predicate.select(batch)) else batch]

@@ -16,7 +16,7 @@ from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.graph.declare import algorithms
 from pelton.kernels.operators.graph.edges import ENDS_BYTES, WEIGHT_BYTES, first_unusable, pair_up
 from pelton.kernels.operators.join.keys import as_words
-from pelton.kernels.operators.join.runtime_filter import bounds_of
+from pelton.kernels.vectors.bounds import bounds_of
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Vector, storage
 from pelton.memory.mapping import Block

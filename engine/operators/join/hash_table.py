@@ -12,7 +12,8 @@ from pelton.execution.rows import Rows, RowsLayout
 from pelton.kernels.operators.join.index import Index, IndexShape, JoinIndex
 from pelton.kernels.operators.join.keys import JoinKeys, as_words, is_one_word, key_layout
 from pelton.kernels.operators.join.ranges import RangeIndex
-from pelton.kernels.operators.join.runtime_filter import KeySet, bounds_of
+from pelton.kernels.operators.join.runtime_filter import KeySet
+from pelton.kernels.vectors.bounds import bounds_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, DictionaryVector, Selection, Vector, nulls
 from pelton.memory import mapping as memory
 from pelton.memory.mapping import Block
@@ -55,7 +56,7 @@ class _LocalBuild(LocalMaterialize):
     def consume(self, batch: Batch) -> None:
         stored = Rows.store(self._vectors(batch), batch.rows, self._task)
         keys = [batch.columns[column.id].flat() for column in self._keys]
-        bounds = {key: found for key in self._bounded if (found := bounds_of(as_words(keys[key])))}
+        bounds = {key: found for key in self._bounded if (found := bounds_of(keys[key]))}
         has_null = any(Selection.where(key.valid, 0, key.rows).rows < key.rows for key in keys if key.valid)
         self._task.emit(BuildChunk(*stored, bounds, has_null), batch.rows, stored.block)
 
@@ -84,6 +85,15 @@ class HashTable:
     has_null_key: bool
     ranges: Block | None = None
     probe_pass: ProbePass | None = None
+
+    @property
+    def splits(self) -> int:
+        return -(-self.shape.rows // ROWS_PER_SPLIT)
+
+    def keys_in(self, split: int, task: Task) -> Batch:
+        start = split * ROWS_PER_SPLIT
+        rows = min(ROWS_PER_SPLIT, self.shape.rows - start)
+        return Batch(rows, {key.id: self.vector(key, task).slice(start, rows) for key in self.sink.keys})
 
     def open_ranges(self, task: Task) -> RangeIndex | None:
         return self.ranges and RangeIndex(self.sink, self.batch(task), task.address(self.ranges))
@@ -123,32 +133,63 @@ class ClearIndex:
 
 
 @frozen
+class MarkKeys:
+    """Marks the keys of a ranked index."""
+
+    table: HashTable
+
+    @property
+    def splits(self) -> int:
+        return self.table.splits
+
+    def run(self, task: Task) -> Iterator[None]:
+        index = self.table.open_index(task)
+        for split in task.splits():
+            (key,) = self.table.keys_in(split, task).columns.values()
+            index.mark(words := as_words(key.flat()), words.valid)
+            yield
+
+
+@frozen
+class CountKeys:
+    table: HashTable
+    splits: int = 1
+
+    def run(self, task: Task) -> Iterator[None]:
+        for _ in task.splits():
+            self.table.open_index(task).count_marked()
+            yield
+
+
+@frozen
 class FillIndex:
-    """Inserts the rows. With a single split it `clears` the index first, which saves a job."""
+    """Inserts the rows. With a single split it `prepares` the index first, which saves jobs."""
 
     table: HashTable
     filters: KeySets
 
     @property
-    def clears(self) -> bool:
+    def prepares(self) -> bool:
         return self.splits == 1
 
     @property
     def splits(self) -> int:
-        return -(-self.table.shape.rows // ROWS_PER_SPLIT)
+        return self.table.splits
 
     def run(self, task: Task) -> Iterator[None]:
         table, sink = self.table, self.table.sink
         index, keys = table.open_index(task), JoinKeys(sink.keys, sink.nulls_match)
         for split in task.splits():
-            if self.clears:
+            batch = table.keys_in(split, task)
+            vectors, usable = keys.of(batch, keep_base=True)
+            if self.prepares:
                 ClearIndex(table, self.filters, 1).clear(0, task)
-            start = split * ROWS_PER_SPLIT
-            rows = min(ROWS_PER_SPLIT, table.shape.rows - start)
-            vectors = {column.id: table.vector(column, task).slice(start, rows) for column in sink.keys}
-            index.insert(start, rows, *keys.of(Batch(rows, dict(vectors)), keep_base=True))
+                if table.shape.rank_words:
+                    index.mark(vectors[0], usable)
+                    index.count_marked()
+            index.insert(split * ROWS_PER_SPLIT, batch.rows, vectors, usable)
             for key, (key_set, block) in self.filters.items():
-                key_set.add(task.address(block), as_words(vectors[sink.keys[key].id]))
+                key_set.add(task.address(block), as_words(vectors[key]))
             yield
 
 
@@ -188,7 +229,7 @@ class BuildReader(Reader):
 
     def __post_init__(self) -> None:
         self.rows = self.table.shape.rows
-        self.splits = -(-self.table.shape.rows // ROWS_PER_SPLIT)
+        self.splits = self.table.splits
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         source, start = self.source, split * ROWS_PER_SPLIT

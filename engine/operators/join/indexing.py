@@ -11,7 +11,16 @@ from pelton.kernels.operators.join.index import Index, IndexShape
 from pelton.kernels.operators.join.keys import is_one_word, key_layout
 from pelton.kernels.operators.join.ranges import index_bytes
 from pelton.memory.reservation import Reservation
-from pelton.operators.join.hash_table import Bounds, ClearIndex, FillIndex, FillRanges, HashTable, KeySets
+from pelton.operators.join.hash_table import (
+    Bounds,
+    ClearIndex,
+    CountKeys,
+    FillIndex,
+    FillRanges,
+    HashTable,
+    KeySets,
+    MarkKeys,
+)
 from pelton.planner.errors import DataError
 from pelton.planner.physical.pipelines import Build
 from pelton.scheduler.scheduler import Scheduler
@@ -19,6 +28,8 @@ from pelton.scheduler.task_group import complete
 
 # Where more build rows than this share each key, searching them by the join's inequalities is faster.
 _LONGEST_CHAIN_WALKED = 24
+# What each step costs for a row, beside a pipeline's usual work.
+_MARKING_SHARE, _PLACING_SHARE, _HASHING_SHARE = 1 / 16, 1 / 8, 1 / 4
 
 
 def bounds_in(chunks: Sequence[Chunk], key: int) -> Bounds:
@@ -60,10 +71,14 @@ class HashIndex:
         reservations = [reservation, scheduler.reserve(shape.offsets()[-1])]
         table = HashTable(sink, stored, shape, reservations[1].block, rows > 0, has_null_key)
         filling = FillIndex(table, filters)
-        if not filling.clears:
+        held = [*reservations, *held]
+        if not filling.prepares:
             clearing = ClearIndex(table, filters, scheduler.settings.workers)
-            complete(scheduler, clearing, shape.slots * COPY_SHARE / 16, [*reservations, *held])
-        complete(scheduler, filling, rows / 2, [*reservations, *held])
+            complete(scheduler, clearing, (shape.slots + 2 * shape.rank_words) * COPY_SHARE / 16, held)
+            if shape.rank_words:
+                complete(scheduler, MarkKeys(table), rows * _MARKING_SHARE, held)
+                complete(scheduler, CountKeys(table), 0, held)
+        complete(scheduler, filling, rows * (_HASHING_SHARE if shape.words else _PLACING_SHARE), held)
         if sink.bounds and rows > _LONGEST_CHAIN_WALKED * Index.view(reservations[1].address).slots_used > 0:
             ranged = [*reservations, scheduler.reserve(index_bytes(rows))]
             with suppress(DataError):  # A bounded value fails for some row, which a pair might never reach.

@@ -2,12 +2,13 @@
 
     header     an `Index` record, holding offsets from the block's start
     heads      per slot, the number of the last row inserted there, plus one; 0 if none
+    ranks      for sparse integer keys, the words that give each its slot (`ranks.py`)
     links      per row, the same for the row inserted in its slot before it
-    keys       per row, its packed key (absent when direct)
+    keys       per row, its packed key (only when hashed)
     matched    per row, a byte that probes set (only for joins that then read the build rows)
 
-A *direct* index has a slot for every integer in the keys' range, so it neither hashes nor compares. With no
-key at all, every row lies in one slot, which makes a nested-loop join.
+A *direct* index has a slot for every integer in the keys' range, and a *ranked* one for each that is a key,
+so neither hashes or compares. With no key at all, every row lies in one slot, which makes a nested-loop join.
 
 Workers insert concurrently with one atomic exchange per row, and nobody probes until all have finished.
 So the end of that job is what orders the plain stores of links and keys before their loads, on any CPU.
@@ -32,6 +33,7 @@ from pelton.kernels.compiler.primitives import (
     wrapping_subtract,
 )
 from pelton.kernels.keys.packing import KeyLayout, keys_equal
+from pelton.kernels.operators.join import ranks
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Selection, Vector
 from pelton.planner.common.frozen import frozen
@@ -40,7 +42,10 @@ from pelton.planner.common.frozen import frozen
 ALL_MATCHES, FIRST_MATCH, MARK_BUILD = range(3)
 
 _SLOTS_PER_DIRECT_ROW = 8
-_ALWAYS_DIRECT_SLOTS = 1 << 14
+_ALWAYS_DIRECT_SLOTS = 1 << 15
+# Either way, the index takes up to 32 bytes for each row, as a hashed one may.
+_RANGE_PER_RANKED_ROW = 128
+_ALWAYS_RANKED_RANGE = 1 << 19
 _LOOKAHEAD = 16
 
 
@@ -76,24 +81,29 @@ class IndexShape:
     least: int | None
     slots: int
     tracks_matches: bool
+    rank_words: int = 0
 
     @staticmethod
     def choose(
         rows: int, keys: KeyLayout, bounds: tuple[int, int] | None, *, tracks_matches: bool
     ) -> "IndexShape":
-        """Choose a direct or hashed index. `bounds` are those of the only key, if it is a 64-bit integer."""
+        """Choose the kind of index. `bounds` are those of the only key, if it is a 64-bit integer."""
         if bounds and bounds[1] - bounds[0] < max(_SLOTS_PER_DIRECT_ROW * rows, _ALWAYS_DIRECT_SLOTS):
             return IndexShape(rows, 0, 0, bounds[0], bounds[1] - bounds[0] + 1, tracks_matches)
+        if bounds and bounds[1] - bounds[0] < max(_RANGE_PER_RANKED_ROW * rows, _ALWAYS_RANKED_RANGE):
+            words = ranks.words_for(bounds[1] - bounds[0])
+            return IndexShape(rows, 0, 0, bounds[0], rows, tracks_matches, words)
         slots = 1 << (3 * rows if keys.words else 0).bit_length()
         return IndexShape(rows, keys.words, keys.texts, None, slots, tracks_matches)
 
-    def offsets(self) -> tuple[int, int, int, int, int]:
-        """The offsets of the heads, matched bytes, links, keys and end. The first two start as zeros."""
+    def offsets(self) -> tuple[int, int, int, int, int, int]:
+        """The offsets of the heads, ranks, matched bytes, links, keys and end. Three start as zeros."""
         heads = aligned(Index.size)
-        matched = heads + aligned(4 * self.slots + 4)
+        ranked = heads + aligned(4 * self.slots + 4)
+        matched = ranked + aligned(8 * self.rank_words + 8) * bool(self.rank_words)
         links = matched + aligned(self.rows + 64) * self.tracks_matches
         keys = links + aligned(4 * self.rows)
-        return heads, matched, links, keys, keys + aligned(8 * self.words * self.rows)
+        return heads, ranked, matched, links, keys, keys + aligned(8 * self.words * self.rows)
 
 
 class JoinIndex:
@@ -102,7 +112,7 @@ class JoinIndex:
     def __init__(self, shape: IndexShape, block: int, keys: KeyLayout, base: int) -> None:
         self._shape, self._block, self._keys, self._base = shape, block, keys, base
         self._header = Index.view(block)
-        self.matched = block + shape.offsets()[1]
+        self._ranks, self.matched = (block + offset for offset in shape.offsets()[1:3])
 
     @property
     def has_chains(self) -> bool:
@@ -112,15 +122,25 @@ class JoinIndex:
     def clear(self, part: int, parts: int) -> None:
         """Prepare one of `parts` shares of the block. All must be ready before any row is inserted."""
         shape, header = self._shape, self._header
-        heads, matched, links, keys, _ = shape.offsets()
+        heads, _, matched, links, keys, _ = shape.offsets()
         start, end = (heads + (links - heads) * share // parts for share in (part, part + 1))
         ctypes.memset(self._block + start, 0, end - start)
         if part == 0:
-            header.is_direct, header.least = shape.least is not None, shape.least or 0
+            header.is_direct, header.least = (
+                shape.least is not None,
+                0 if shape.rank_words else shape.least or 0,
+            )
             header.slots = shape.slots
             header.words, header.texts, header.has_chains = shape.words, shape.texts, False
             header.slots_used = 0
             header.heads, header.links, header.keys, header.matched = heads, links, keys, matched
+
+    def mark(self, keys: Vector, usable: int) -> None:
+        """Note some keys of a ranked index. All must be marked, and then counted, before any is inserted."""
+        ranks.mark(self._ranks, self._shape.least or 0, keys.data, usable or ones(keys.rows), keys.rows)
+
+    def count_marked(self) -> None:
+        ranks.count(self._ranks, self._shape.rank_words)
 
     def insert(self, start: int, rows: int, vectors: Sequence[Vector], usable: int) -> None:
         """Index the build rows from `start` on whose `usable` byte is set."""
@@ -163,9 +183,15 @@ class JoinIndex:
         return partners
 
     def _places(self, vectors: Sequence[Vector], rows: int, base: int) -> tuple[int, int]:
-        """The packed keys, and what picks each one's slot: its hash, or the key itself."""
-        keys = self._keys.pack(vectors, rows)
-        return keys, keys if self._shape.least is not None else self._keys.hashes(keys, rows, base)
+        """The packed keys, and what picks each one's slot: its hash, its rank, or the key itself."""
+        keys, shape = self._keys.pack(vectors, rows), self._shape
+        if shape.least is None:
+            return keys, self._keys.hashes(keys, rows, base)
+        if not shape.rank_words:
+            return keys, keys
+        places = allocate(8 * rows)
+        ranks.rank(self._ranks, shape.rank_words, shape.least, keys, rows, places)
+        return keys, places
 
 
 def _all_pairs(rows: int, build_rows: int, most_pairs: int) -> Iterator[tuple[Selection, Selection]]:
@@ -213,7 +239,10 @@ def _note_partners(left: U32, right: U32, count: int, partners: U32) -> None:
 
 @kernel
 def _pair_codes(partners: U32, codes: U32, rows: int, left: U32, right: U32) -> int:
-    for row in range(rows):
+    for start in range(0, rows & -4, 4):
+        for lane in 0, 1, 2, 3:
+            right[start + lane] = partners[codes[start + lane]]
+    for row in range(rows & -4, rows):
         right[row] = partners[codes[row]]
     return _list_present(right, rows, left)
 

@@ -8,6 +8,7 @@ from pelton.kernels.keys.packing import KeyLayout, comparable
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Vector, storage
+from pelton.planner.common.lazy import cached_property
 from pelton.planner.logical.expressions import Column, IsNull, Not, conjunction
 from pelton.planner.physical.runtime_filters import fits_in_a_word
 from pelton.planner.types import BIGINT
@@ -35,20 +36,25 @@ def as_words(vector: Vector) -> Vector:
 
 class JoinKeys:
     def __init__(self, columns: Sequence[Column], nulls_match: Sequence[bool]) -> None:
-        self._values = Projection([comparable(column) for column in columns])
-        self._is_one_word = is_one_word(columns, nulls_match)
+        self._columns, self._is_one_word = columns, is_one_word(columns, nulls_match)
         self._strict = [index for index, matches in enumerate(nulls_match) if not matches]
-        self._all_present = conjunction(Not(IsNull(columns[index])) for index in self._strict)
-        self._presence: Projection | None = None
+
+    @cached_property
+    def _values(self) -> Projection:
+        return Projection([comparable(column) for column in self._columns])
+
+    @cached_property
+    def _presence(self) -> Projection:
+        return Projection([conjunction(Not(IsNull(self._columns[index])) for index in self._strict)])
 
     def of(self, batch: Batch, *, keep_base: bool = False) -> tuple[list[Vector], int]:
         """The key vectors, and bytes that mark the rows that could match; 0 if all could."""
+        if self._is_one_word:
+            key = batch.columns[self._columns[0].id].flat()
+            return [as_words(key)], key.valid
         values = self._values(batch)
         vectors = [value if keep_base and isinstance(value, Vector) else value.flat() for value in values]
-        if self._is_one_word:
-            return [as_words(vectors[0])], vectors[0].valid
         masks = [vectors[index].valid for index in self._strict if vectors[index].valid]
         if len(masks) > 1:
-            self._presence = self._presence or Projection([self._all_present])
             masks = [self._presence(batch)[0].flat().data]
         return vectors, masks[0] if masks else 0

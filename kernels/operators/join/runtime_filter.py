@@ -5,17 +5,17 @@ of one word. Neither ever rejects a value that was added.
 """
 
 import ctypes
+from typing import TypeVar
 
 from pelton.kernels.compiler.declare import helper, kernel
-from pelton.kernels.compiler.memory import I64, Bools
+from pelton.kernels.compiler.memory import I64, U8, U32, Bools, Pointer
 from pelton.kernels.compiler.primitives import atomic_or, choose, is_below, shift_right, wrapping_subtract
-from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.keys.packing import hash_word
-from pelton.kernels.vectors.buffers import HeapBuffer
-from pelton.kernels.vectors.vector import Vector
+from pelton.kernels.vectors.moves import list_flagged, selecting
+from pelton.kernels.vectors.vector import AnyVector, Selection, Vector, storage
 from pelton.planner.common.frozen import frozen
-from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import BIGINT, BIGINT_MAX, BOOLEAN
+
+Keys = TypeVar("Keys", bound=Pointer[int])
 
 _EXACT_BITS_PER_ROW = 512
 _ALWAYS_EXACT_BITS = 1 << 23
@@ -47,18 +47,14 @@ class KeySet:
     def add(self, bits: int, keys: Vector) -> None:
         _add(bits, self.least, self.words, self.is_exact, keys.data, keys.validity(), keys.rows)
 
-    def test(self, bits: int, key: Expr) -> Expr:
-        body, numbers = (_is_in_bitmap, [self.least]) if self.is_exact else (_is_in_bloom, [])
-        constants = [Literal(int(number), BIGINT) for number in (bits, self.words, *numbers)]
-        return call(body, [key, *constants], BOOLEAN)
-
-
-def bounds_of(keys: Vector) -> tuple[int, int] | None:
-    """The least and greatest of 64-bit integers, or None if all are NULL."""
-    result = HeapBuffer.of(16)
-    _bounds(keys.data, keys.validity(), keys.rows, result)
-    least, greatest = (ctypes.c_int64 * 2).from_address(result)
-    return (least, greatest) if least <= greatest else None
+    def select(self, bits: int, column: AnyVector) -> Selection:
+        """List the rows whose key may be in the set."""
+        keys, codes = column.encoded()
+        rows = codes.rows if codes else keys.rows
+        chosen, flags = Selection.room_with_flags(rows)
+        own = keys.data, keys.valid, keys.rows, codes.data if codes else 0, rows, chosen, flags
+        count = _select.of(storage(keys.type))(bits, self.least, self.words, self.is_exact, *own)
+        return Selection(chosen, count)
 
 
 @helper
@@ -75,16 +71,48 @@ def _bloom_bits(key: int, words: int) -> tuple[int, int]:
     return hash >> 18 & words - 1, 1 << (hash & 63) | 1 << (hash >> 6 & 63) | 1 << (hash >> 12 & 63)
 
 
-@native()
-def _is_in_bitmap(key: int, bits: int, words: int, least: int) -> bool:
-    word, mask = _exact_bit(key, words, least)
-    return I64(bits)[word] & mask != 0
+@helper
+def _bits_of(key: int, least: int, words: int, is_exact: int) -> tuple[int, int]:
+    return _exact_bit(key, words, least) if is_exact else _bloom_bits(key, words)
 
 
-@native()
-def _is_in_bloom(key: int, bits: int, words: int) -> bool:
-    word, mask = _bloom_bits(key, words)
-    return I64(bits)[word] & mask == mask
+@helper
+def _holds(bits: I64, least: int, words: int, is_exact: int, key: int) -> int:
+    word, mask = _bits_of(key, least, words, is_exact)
+    return int(bits[word] & mask == mask)
+
+
+@kernel
+def _select(
+    bits: I64,
+    least: int,
+    words: int,
+    is_exact: int,
+    keys: Keys,
+    valid: int,
+    entries: int,
+    codes: int,
+    rows: int,
+    chosen: U32,
+    flags: U8,
+) -> int:
+    """List the rows that pass. Each has one of the `entries` keys by its code, unless `codes` is 0."""
+    if not codes or 2 * entries <= rows:
+        for entry in range(entries):
+            flags[entry] = _holds(bits, least, words, is_exact, keys[entry])
+        for entry in range(entries if valid else 0):
+            flags[entry] &= U8(valid)[entry]
+        if codes:
+            return list_flagged(flags, entries, U32(codes), rows, chosen)
+    elif is_exact:  # As a constant, it gives the commonest loop no branch.
+        for row in range(rows):
+            flags[row] = _holds(bits, least, words, 1, keys[U32(codes)[row]])
+    else:
+        for row in range(rows):
+            flags[row] = _holds(bits, least, words, 0, keys[U32(codes)[row]])
+    for row in range(rows if valid and codes else 0):
+        flags[row] &= U8(valid)[U32(codes)[row]]
+    return selecting(flags, flags, rows, 1, chosen)
 
 
 @kernel
@@ -93,7 +121,7 @@ def _add(bits: I64, least: int, words: int, is_exact: int, keys: I64, valid: Boo
     pending_word, pending = 0, 0
     for row in range(rows):
         if valid[row]:
-            word, mask = _exact_bit(keys[row], words, least) if is_exact else _bloom_bits(keys[row], words)
+            word, mask = _bits_of(keys[row], least, words, is_exact)
             if word != pending_word:
                 # Bits are only set, so an old word costs a needless atomic. Only later jobs test them.
                 if bits[pending_word] & pending != pending:
@@ -101,12 +129,3 @@ def _add(bits: I64, least: int, words: int, is_exact: int, keys: I64, valid: Boo
                 pending_word, pending = word, 0
             pending |= mask
     atomic_or(bits + pending_word, pending)
-
-
-@kernel
-def _bounds(keys: I64, valid: Bools, rows: int, result: I64) -> None:
-    least, greatest = BIGINT_MAX, -BIGINT_MAX - 1
-    for row in range(rows):
-        least = min(least, choose(valid[row], keys[row], BIGINT_MAX))
-        greatest = max(greatest, choose(valid[row], keys[row], -BIGINT_MAX - 1))
-    result[0], result[1] = least, greatest
