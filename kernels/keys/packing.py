@@ -23,6 +23,7 @@ from pelton.kernels.values.nested.building import retyped
 from pelton.kernels.values.nested.encoding import canonical, has_twins
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.comparing import NAN_BITS, interval_key
+from pelton.kernels.vectors.moves import TEXTS_AHEAD, prefetch_text
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import HUGEINT, INTERVAL, Family, SqlType
@@ -164,15 +165,20 @@ def hash_word(word: int) -> int:
 
 
 @kernel
-def _hash_keys(keys: I64, words: int, texts: int, base: int, rows: int, kept: int, hashes: I64) -> int:
+def _hash_keys(keys: I64, words: int, texts: int, base: int, rows: int, kept: int, hashes: I64) -> None:
+    # The commonest keys get loops of their own, with these numbers as constants.
     if words == 1:
-        for row in range(rows):
-            hashes[row] = hash_word(keys[row]) & kept
-        return 0
-    if words == 2 and texts == 0:
-        for row in range(rows):
-            hashes[row] = mix(mix(mix(_SEED, keys[2 * row]), keys[2 * row + 1]), 0) & kept
-        return 0
+        _hash_each(keys, 1, 0, base, rows, kept, hashes)
+    elif words == 2 and texts == 0:
+        _hash_each(keys, 2, 0, base, rows, kept, hashes)
+    elif words == 2:
+        _hash_each(keys, 2, 1, base, rows, kept, hashes)
+    else:
+        _hash_each(keys, words, texts, base, rows, kept, hashes)
+
+
+@helper
+def _hash_each(keys: I64, words: int, texts: int, base: int, rows: int, kept: int, hashes: I64) -> None:
     for row in range(rows):
         key, hash = keys + row * words, _SEED
         for text in range(texts):
@@ -180,6 +186,7 @@ def _hash_keys(keys: I64, words: int, texts: int, base: int, rows: int, kept: in
             length = head & 0xFFFFFFFF
             hash = mix(hash, head)
             if length > INLINE_BYTES:
+                prefetch_text(keys + (min(row + TEXTS_AHEAD, rows - 1) * words + 2 * text), base)
                 content = base + tail
                 for offset in range(4, length - 8, 8):
                     hash = mix(hash, I64(content + offset)[0])
@@ -188,7 +195,6 @@ def _hash_keys(keys: I64, words: int, texts: int, base: int, rows: int, kept: in
         for word in range(2 * texts, words):
             hash = mix(hash, key[word])
         hashes[row] = mix(hash, 0) & kept
-    return 0
 
 
 @helper

@@ -1,21 +1,23 @@
 """The first half of an aggregation: each task turns its rows into runs, reduced as far as that pays."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from pelton.execution.protocols import LocalSink
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.keys.packing import comparable
 from pelton.kernels.operators.aggregate import runs
-from pelton.kernels.operators.aggregate.codes import RepeatFinder
+from pelton.kernels.operators.aggregate.codes import RecentRepeats
 from pelton.kernels.operators.aggregate.keys import GroupKeys
+from pelton.kernels.operators.aggregate.known import KnownGroups
 from pelton.kernels.operators.aggregate.sections import Runs
 from pelton.kernels.operators.aggregate.sketch import KeySketch
 from pelton.kernels.operators.aggregate.states import States, Updater
 from pelton.kernels.operators.aggregate.strategy import Mode, Policy, Strategy
 from pelton.kernels.operators.aggregate.table import GroupTable, RowShape
 from pelton.kernels.vectors.buffers import zeros
-from pelton.kernels.vectors.vector import Batch, DictionaryVector, Selection
+from pelton.kernels.vectors.vector import AnyVector, Batch, DictionaryVector, Selection
 from pelton.memory.mapping import Block
 from pelton.planner.logical.expressions import AggregateCall
 from pelton.planner.physical.pipelines import Aggregation, Group
@@ -23,6 +25,8 @@ from pelton.scheduler.task import Task
 
 # Wide keys are packed a slice of a batch at a time, which stays in the CPU's cache until it is looked up.
 _MOST_PACKED_WORDS = 1 << 20
+# Of a task's working memory, the most that remembers groups by their codes.
+_KNOWN_SHARE = 1 / 16
 
 
 class StoredRun(NamedTuple):
@@ -148,7 +152,8 @@ class _Grouped(LocalSink):
         self._updater, self._table = Updater(states, grouped=True), GroupTable(states.layout)
         self._strategy, self._task, self._is_eager = strategy, task, eager
         self._sketch: KeySketch | None = None
-        self._repeats, self._handed_over = RepeatFinder(), 0
+        self._known, self._repeats = KnownGroups(int(task.share * _KNOWN_SHARE)), RecentRepeats()
+        self._handed_over = 0
         task.histories[part] = strategy.history
 
     def consume(self, batch: Batch) -> None:
@@ -168,22 +173,19 @@ class _Grouped(LocalSink):
     def _add(self, batch: Batch) -> None:
         table, strategy, keys = self._table, self._strategy, self._keys(batch)
         before, is_skipping = table.count, strategy.mode is Mode.SKIPPING
-        if coded := None if is_skipping else self._repeats(keys, batch.rows):
-            keys = [DictionaryVector(key, coded.firsts) for key in keys]
-        vectors = [key.flat() for key in keys]
-        layout, rows = table.layout.keys, vectors[0].rows
-        packed, hashes = layout.pack(vectors, rows)
-        if is_skipping:
-            groups = table.append(packed, hashes, rows)
-        else:
-            groups = table.find(packed, 8 * layout.words, hashes, 8, rows)
-        groups = coded.spread(groups) if coded else groups
+        # These hold the new keys' texts until the table has adopted them.
+        held: list[object] = []
+        find = partial(self._groups_of, keys, held)
+        groups = None if is_skipping else self._known(keys, batch.rows, find)
+        if groups is None:
+            repeats = None if is_skipping else self._repeats(keys, batch.rows)
+            groups = repeats.spread(find(repeats.firsts)) if repeats else find(None)
         texts = self._updater.update(batch, table, groups)
         # Texts that go straight into a run are copied only once.
         if not (is_skipping and strategy.fills_a_run(table)):
             table.adopt_texts(groups)
         flushes = strategy.history.flushes
-        if strategy.should_emit(table, batch.rows, table.count - before):
+        if strategy.should_emit(table, batch.rows, table.count - before, is_by_codes=self._known.is_lasting):
             self._empty()
         elif self._is_eager:
             self._hand_over()
@@ -192,6 +194,16 @@ class _Grouped(LocalSink):
             partial_aggregation_flushes=strategy.history.flushes - flushes,
             partial_aggregation_skipped=is_skipping or strategy.mode is Mode.SKIPPING,
         )
+
+    def _groups_of(self, keys: Sequence[AnyVector], held: list[object], only: Selection | None) -> Selection:
+        """Find the groups of `only` some rows, or of all."""
+        vectors = [(DictionaryVector(key, only) if only else key).flat() for key in keys]
+        table, layout, rows = self._table, self._table.layout.keys, vectors[0].rows
+        held += vectors
+        packed, hashes = layout.pack(vectors, rows)
+        if self._strategy.mode is Mode.SKIPPING:
+            return table.append(packed, hashes, rows)
+        return table.find(packed, 8 * layout.words, hashes, 8, rows)
 
     def _hand_over(self) -> int | None:
         first, self._handed_over = self._handed_over, self._table.count
@@ -202,6 +214,7 @@ class _Grouped(LocalSink):
         table, strategy, run = self._table, self._strategy, self._hand_over()
         was_passed, group_bytes = not table.is_distinct, table.bytes_in_use / table.count
         table.clear()
+        self._known.forget()
         self._handed_over = 0
         if run and strategy.is_adaptive:
             self._sketch = self._sketch or KeySketch()

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import I64, U8, U32, Bools, Pointer
-from pelton.kernels.compiler.primitives import choose, fill_bytes, is_below, unlikely, wrapping_subtract
+from pelton.kernels.compiler.memory import I64, U32, Bools, Pointer
+from pelton.kernels.compiler.primitives import choose, fill_bytes, unlikely, wrapping_add, wrapping_subtract
 from pelton.kernels.keys.packing import hash_word
+from pelton.kernels.vectors.bounds import bounds_of, integer_storage
 from pelton.kernels.vectors.buffers import allocate, zeroed
-from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Selection, Vector, resolved, storage
-from pelton.planner.types import BIGINT_MAX
+from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Selection, Vector, resolved
 
 Codes = TypeVar("Codes", bound=Pointer[int])
 
@@ -58,54 +58,73 @@ def frequent_repeats(sizes: dict[Selection, int], rows: int) -> Repeats | None:
     return _among_all(sizes, possible, rows) if _FREQUENT * possible <= rows else None
 
 
-class RepeatFinder:
+class RecentRepeats:
+    """Finds rows that repeat a recent wide key, where there are too many combinations of codes to list."""
+
     def __init__(self) -> None:
-        self._resting = self._resting_from_ranges = 0
+        self._resting = 0
 
     def __call__(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
-        """Find the rows that repeat a key. None unless all keys have codes that are likely to repeat."""
-        if not (sizes := code_sizes(keys)):
-            return self._by_ranges(keys, rows)
-        width = sum(key.encoded()[0].type.width for key in keys)
-        possible = math.prod(sizes.values())
-        if 2 * possible <= rows:
-            return _among_all(sizes, possible, rows)
         self._resting -= 1
-        if self._resting > 0 or width < _WIDE_KEY_BYTES or rows < _LEAST_ROWS or possible >= 1 << 63:
+        if self._resting > 0 or rows < _LEAST_ROWS or not (sizes := code_sizes(keys)):
+            return None
+        width = sum(key.encoded()[0].type.width for key in keys)
+        if width < _WIDE_KEY_BYTES or math.prod(sizes.values()) >= 1 << 63:
             return None
         repeats = _among_recent(sizes, rows)
         self._resting = _BATCHES_BETWEEN_RETRIES * (repeats.firsts.rows > _USEFUL_SHARE * rows)
         return repeats
 
-    def _by_ranges(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
-        self._resting_from_ranges -= 1
-        if self._resting_from_ranges > 0 or rows < _LEAST_ROWS:
+
+class FrequentRepeats:
+    """Finds the rows that repeat a key, if a batch has few combinations of codes and narrow integers."""
+
+    def __init__(self) -> None:
+        self._resting = 0
+
+    def __call__(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
+        self._resting -= 1
+        if self._resting > 0 or rows < _LEAST_ROWS:
             return None
         sizes: dict[Selection, int] = {}
         for key in keys:
-            sizes |= code_sizes([key]) or _range_codes(key.flat(), rows // _FREQUENT)
-            if not 0 < _FREQUENT * math.prod(sizes.values()) <= rows:
-                self._resting_from_ranges = _BATCHES_BETWEEN_RETRIES * (2 * rows > BATCH_ROWS)
+            own = code_sizes([key]) or _narrow_codes(key.flat(), rows // _FREQUENT)
+            sizes |= own
+            if not own or _FREQUENT * math.prod(sizes.values()) > rows:
+                self._resting = _BATCHES_BETWEEN_RETRIES * (2 * rows > BATCH_ROWS)
                 return None
         return frequent_repeats(sizes, rows)
 
 
-def _range_codes(key: Vector, most: int) -> dict[Selection, int]:
-    """Codes for a key whose values lie within `most` of each other, or else a size of 0."""
-    pointer, codes = storage(key.type), Selection(allocate(4 * key.rows), key.rows)
-    if pointer is not Bools and pointer.register != "integer":
-        return {codes: 0}
-    coding = _code_by_range.of(U8 if pointer is Bools else pointer)
-    return {codes: coding(key.data, key.validity(), key.rows, most, codes.data)}
+def _narrow_codes(key: Vector, most: int) -> dict[Selection, int]:
+    """Codes for a key whose values lie within `most` of each other, and how many they are."""
+    if not integer_storage(key.type):
+        return {}
+    least, greatest = bounds_of(key) or (0, 0)
+    return {range_codes(key, least): greatest - least + 2} if greatest - least < most else {}
+
+
+def range_codes(key: Vector, least: int) -> Selection:
+    """Code NULL as 0, and integers from 1 for `least`."""
+    codes, pointer = allocate(4 * key.rows), integer_storage(key.type)
+    assert pointer
+    _code_by_range.of(pointer)(key.data, key.validity(), key.rows, least, codes)
+    return Selection(codes, key.rows)
+
+
+def combined(parts: Sequence[tuple[Selection, int]]) -> Selection:
+    """One code for each combination of several, each of which is given with its dictionary's size."""
+    (whole, _), *others = parts
+    data = allocate(4 * whole.rows) if others else 0
+    for codes, size in others:
+        _combine.of(U32)(whole.data, size, codes.data, whole.rows, data)
+        whole = Selection(data, whole.rows)
+    return whole
 
 
 def _among_all(sizes: dict[Selection, int], possible: int, rows: int) -> Repeats:
-    first, *others = sizes
-    combined, firsts, places = first.data, allocate(4 * possible), allocate(4 * rows)
-    for codes in others:
-        _combine.of(U32)(combined, sizes[codes], codes.data, rows, places)
-        combined = places
-    count = _number_codes(combined, rows, zeroed(4 * possible), firsts, places)
+    codes, firsts, places = combined(list(sizes.items())), allocate(4 * possible), allocate(4 * rows)
+    count = _number_codes(codes.data, rows, zeroed(4 * possible), firsts, places)
     return Repeats(Selection(firsts, count), Selection(places, rows))
 
 
@@ -164,16 +183,6 @@ def _count_places(places: U32, rows: int, count: int, counts: I64) -> None:
 
 
 @kernel
-def _code_by_range(values: Codes, valid: Bools, rows: int, most: int, codes: U32) -> int:
-    """Code each value by its distance from the least, with NULL last, and return the number of codes."""
-    least, greatest, has_null = BIGINT_MAX, -BIGINT_MAX - 1, False
+def _code_by_range(values: Codes, valid: Bools, rows: int, least: int, codes: U32) -> None:
     for row in range(rows):
-        least = min(least, choose(valid[row], values[row], BIGINT_MAX))
-        greatest = max(greatest, choose(valid[row], values[row], -BIGINT_MAX - 1))
-        has_null |= not valid[row]
-    last = wrapping_subtract(greatest, least)
-    if not is_below(last, most):
-        return 0
-    for row in range(rows):
-        codes[row] = choose(valid[row], wrapping_subtract(values[row], least), last + 1)
-    return last + 1 + has_null
+        codes[row] = choose(valid[row], wrapping_add(wrapping_subtract(values[row], least), 1), 0)

@@ -18,7 +18,7 @@ from pelton.kernels.expression.step import Step, naming_columns
 from pelton.kernels.functions.aggregate.declare import is_appending, is_growing, ranking_of
 from pelton.kernels.keys.packing import copy_strided
 from pelton.kernels.keys.sort_words import sortable
-from pelton.kernels.operators.aggregate.codes import RepeatFinder, code_sizes, frequent_repeats
+from pelton.kernels.operators.aggregate.codes import FrequentRepeats, code_sizes, frequent_repeats
 from pelton.kernels.operators.aggregate.contenders import contenders, is_worth_finding
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
@@ -261,7 +261,7 @@ class _ByRange:
             _counting(placed, self._count, grouped),
         )
         self._keys, self._ids = Projection(list(columns)), [column.id for column in columns.values()]
-        self._repeats, self._grouped = RepeatFinder(), grouped
+        self._repeats, self._grouped = FrequentRepeats(), grouped
 
     def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
         keys = self._keys(batch)

@@ -98,8 +98,11 @@ class Strategy:
         most_bytes = min(_PASSED_BYTES_PER_RUN, self._policy.run_bytes / 4)
         return is_long or table.bytes_in_use + table.chunks.size > most_bytes
 
-    def should_emit(self, table: GroupTable, rows: int, added: int) -> bool:
-        """Whether to emit the table after a batch that had `rows` rows and `added` new groups."""
+    def should_emit(self, table: GroupTable, rows: int, added: int, *, is_by_codes: bool) -> bool:
+        """Whether to emit the table after a batch that had `rows` rows and `added` new groups.
+
+        While groups are found by codes that last, the table grows, since its slots needn't fit the cache.
+        """
         policy = self._policy
         self.history.rows += rows
         if self.mode is Mode.SKIPPING:
@@ -113,6 +116,10 @@ class Strategy:
                 return True
             if self.mode is Mode.PROBING:
                 self._become(Mode.BOUNDED, self._ratio)
+        if is_by_codes and self.is_adaptive and self._bound < table.bytes_in_use <= policy.most_bytes:
+            if self.mode is not Mode.GROWING:
+                self._become(Mode.GROWING, table.count)
+            self._bound, self._ceiling = table.bytes_in_use, 0
         while self.mode is Mode.GROWING and table.bytes_in_use > self._bound:
             self._outgrown()
         # Sketches are too large for the cache in any case, and emitting them early would undo their work.

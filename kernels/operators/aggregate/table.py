@@ -27,6 +27,7 @@ from pelton.kernels.keys.packing import keys_equal
 from pelton.kernels.operators.aggregate.keys import HASH_BYTES, GroupKeys
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer, allocate, zeroed
+from pelton.kernels.vectors.moves import TEXTS_AHEAD, prefetch_text
 from pelton.kernels.vectors.vector import MOST_BATCH_ROWS, Selection
 
 _BLOCK_ROWS = 128
@@ -196,6 +197,8 @@ def _find_groups(
         return _place(table, keys, key_step, hashes, hash_step, rows, groups, 1, 0)
     if words == 2 and texts == 0:
         return _place(table, keys, key_step, hashes, hash_step, rows, groups, 2, 0)
+    if words == 2:
+        return _place(table, keys, key_step, hashes, hash_step, rows, groups, 2, 1)
     return _place(table, keys, key_step, hashes, hash_step, rows, groups, words, texts)
 
 
@@ -234,6 +237,12 @@ def _place(
             first, second = slots[hash & mask] ^ _tag(hash, mask), slots[hash + 1 & mask] ^ _tag(hash, mask)
             groups[row] = guess = choose(first <= mask, first, choose(second <= mask, second, 0))
             prefetch(advanced(before_first, guess * stride + HASH_BYTES))
+        for text in range(texts):
+            # The block's first key stands for the rest in whether their texts lie elsewhere.
+            is_long = advanced(keys, start * key_step)[2 * text] & 0xFFFFFFFF > INLINE_BYTES
+            for row in range(start, end if is_long else start):
+                if groups[row]:
+                    prefetch_text(advanced(before_first, groups[row] * stride + HASH_BYTES) + 2 * text, 0)
         ahead = choose(end + _BLOCK_ROWS <= rows, _BLOCK_ROWS * hash_step, 0)
         for row in range(start, end):
             key, hashed = advanced(keys, row * key_step), advanced(hashes, row * hash_step)
@@ -283,6 +292,8 @@ def _adopt(table: Table, views: U8, groups: int, count: int) -> int:
     for index in range(count):
         view = I64(views + (U32(groups)[index] if groups else index) * table.stride)
         length = view[0] & 0xFFFFFFFF
+        if not groups:
+            prefetch_text(I64(views + min(index + TEXTS_AHEAD, count - 1) * table.stride), 0)
         if length > INLINE_BYTES and not is_below(view[1] - table.heap, table.heap_end - table.heap):
             if length > table.heap_end - table.heap_next:
                 return 0
