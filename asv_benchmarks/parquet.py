@@ -24,7 +24,7 @@ class WholeChunks:
                     db.sql(query).to_arrow_table()
 
             def without() -> None:
-                with patch("pelton.io.parquet.group.whole_chunk", lambda *_: None):
+                with patch("pelton.io.parquet.group.whole_chunk", lambda *_, **__: None):
                     with_shortcut()
 
             return median_ratios(with_shortcut, [without], runs=7)[0]

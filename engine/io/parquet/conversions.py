@@ -1,8 +1,9 @@
 """Converts values as they are stored to their column's type."""
 
 from pelton.io.parquet.layout import Leaf
-from pelton.kernels.compiler.memory import I32, I64, VIEW_BYTES
+from pelton.kernels.compiler.memory import I32, I64, I128, U8, U16, U32, VIEW_BYTES, AnyPointer
 from pelton.kernels.formats.parquet import conversions as native
+from pelton.kernels.formats.parquet import values
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Vector, storage
@@ -10,6 +11,7 @@ from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import BOOLEAN, INTERVAL, TIMESTAMP_NS, UUID, Family
 
 _WIDE_DECIMAL_BYTES = 32
+_BY_WIDTH: dict[int, AnyPointer] = {pointer.width: pointer for pointer in (U8, U16, U32, I64, I128)}
 
 
 def converted(leaf: Leaf, data: int, count: int, owner: object) -> Vector:
@@ -41,6 +43,13 @@ def converted(leaf: Leaf, data: int, count: int, owner: object) -> Vector:
     else:
         _from_big_endian(leaf, _as_texts(leaf, data, count), type.width, count, target)
     return Vector(type, count, target)
+
+
+def spread(dense: Vector, valid: int, rows: int) -> Vector:
+    """Copy values out to those of `rows` rows that are `valid`."""
+    type, data = dense.type, allocate(dense.type.width * rows)
+    values.spread.of(_BY_WIDTH[type.width])(dense.data, valid, rows, data)
+    return Vector(type, rows, data, valid, dense.owner if type.is_text else None)
 
 
 def _as_texts(leaf: Leaf, data: int, count: int) -> int:

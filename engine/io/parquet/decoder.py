@@ -3,12 +3,12 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from pelton.io.parquet.conversions import converted
+from pelton.io.parquet.conversions import converted, spread
 from pelton.io.parquet.dictionaries import dictionary_of, with_null
 from pelton.io.parquet.encodings import Pieces, stored_values
 from pelton.io.parquet.layout import Leaf, Levels, Ranges
 from pelton.io.parquet.pages import HeldPage, Pages
-from pelton.kernels.compiler.memory import I64, I128, U8, U16, U32, AnyPointer
+from pelton.kernels.compiler.memory import U32
 from pelton.kernels.formats.parquet import levels, nesting, values
 from pelton.kernels.formats.parquet.levels import CURSOR_BYTES
 from pelton.kernels.formats.parquet.pages import CODED, EVERYTHING, LEVELS
@@ -19,7 +19,6 @@ from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import NULL
 
 _MOST_ENTRIES = (1 << 31) - 1
-_BY_WIDTH: dict[int, AnyPointer] = {pointer.width: pointer for pointer in (U8, U16, U32, I64, I128)}
 # Where each stream's cursor lies among a decoder's.
 _ROWS, _REPETITIONS, _DEFINITIONS, _VALUES, _CURSORS_BYTES = range(0, 5 * CURSOR_BYTES, CURSOR_BYTES)
 
@@ -103,11 +102,7 @@ class ChunkDecoder:
                 part = pieces.part(first, first := first + len(list(alike)))
                 parts.append(self._values(encoding, part, part.total()))
             dense = concatenated(parts)
-        if not valid:
-            return dense
-        data = allocate(leaf.type.width * rows)
-        values.spread.of(_BY_WIDTH[leaf.type.width])(dense.data, valid, rows, data)
-        return Vector(leaf.type, rows, data, valid, dense.owner if leaf.type.is_text else None)
+        return spread(dense, valid, rows) if valid else dense
 
     def _pieces(self, ranges: Ranges) -> Pieces:
         pages: list[HeldPage] = []

@@ -9,7 +9,7 @@ from pelton.kernels.compiler.memory import VIEW_BYTES
 from pelton.kernels.formats.parquet.pages import PLAIN, PLAIN_DICTIONARY
 from pelton.kernels.formats.parquet.values import read_dictionary_texts
 from pelton.kernels.vectors import moves
-from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.buffers import allocate, ones
 from pelton.kernels.vectors.vector import Vector
 
 
@@ -29,9 +29,8 @@ def dictionary_of(leaf: Leaf, page: HeldPage) -> Vector | None:
 
 def with_null(dictionary: Vector) -> Vector:
     """Add NULL as a dictionary's last entry. Its value lies in the padding, and a text's is made safe."""
-    type, rows, valid = dictionary.type, dictionary.rows, allocate(dictionary.rows + 1)
-    ctypes.memset(valid, 1, rows)
-    ctypes.memset(valid + rows, 0, 1)
+    type, rows = dictionary.type, dictionary.rows
+    valid, holder = ones.before_zero(rows)
     if type.is_text:
         ctypes.memset(dictionary.data + type.width * rows, 0, type.width)
-    return Vector(type, rows + 1, dictionary.data, valid, dictionary)
+    return Vector(type, rows + 1, dictionary.data, valid, (dictionary, holder))

@@ -13,7 +13,7 @@ from pelton.kernels.compiler.memory import window
 from pelton.kernels.formats.parquet.chunks import ChunkEntry, list_chunks
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.planner.logical.tables import Extent
-from pelton.planner.types import Family
+from pelton.planner.types import BIGINT_MAX, Family
 
 _ABSENT = -1
 _MOST_BYTES = 1 << 62
@@ -49,6 +49,8 @@ class Entries:
                 e.column_index,
                 e.column_index_size,
                 e.bloom_filter,
+                *self._word_bounds(e, leaf),
+                e.nulls != 0 or leaf.is_nested,
             )
             for e in self._of(leaf)
         ]
@@ -69,6 +71,12 @@ class Entries:
         size = len(self._group_rows) * ChunkEntry.size
         column = window(self._table + leaf.number * size, size)
         return list(map(_Entry._make, struct.iter_unpack(f"{len(_Entry._fields)}q", column)))
+
+    def _word_bounds(self, entry: Any, leaf: Leaf) -> tuple[int, int]:
+        least, greatest = self._bounds(entry, leaf) if leaf.physical in ("INT32", "INT64") else (None, None)
+        if least is None or greatest is None or least < -BIGINT_MAX - 1 or greatest > BIGINT_MAX:
+            return 1, 0
+        return least, greatest
 
     def _bounds(self, entry: Any, leaf: Leaf) -> tuple[Any, Any]:
         places = entry.least, entry.greatest

@@ -9,7 +9,7 @@ from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.decoder import ChunkDecoder, Entries
 from pelton.io.parquet.layout import Branch, Leaf, Node, Ranges, RowGroup, joined
 from pelton.io.parquet.pages import Pages
-from pelton.io.parquet.whole import may_be_whole, whole_chunk
+from pelton.io.parquet.whole import NUMBERS, may_be_whole, whole_chunk
 from pelton.kernels.formats.parquet import blocks
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.nested import ListVector, StructVector
@@ -19,12 +19,18 @@ from pelton.planner.types import Family
 
 # In a batch of fewer rows, skipping some saves less than it costs to find out which.
 _LEAST_ROWS_TO_NARROW = 1024
+# What a column's page index and decoder cost at least. The shortcut takes one for each row and four bytes.
+_DECODER_NANOSECONDS = 250_000
+
+
+# A leaf's number, and whether it was to be read as codes.
+Shortcut = tuple[int, bool]
 
 
 class GroupReader:
-    """Reads one row group. `unusual` collects the leaves whose chunks haven't suited the shortcut."""
+    """Reads one row group. `unusual` collects the shortcuts that a leaf's chunks haven't suited."""
 
-    def __init__(self, file: OpenFile, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
+    def __init__(self, file: OpenFile, group: RowGroup, stats: Tally, unusual: set[Shortcut]) -> None:
         self.group = group
         self._columns = [_ColumnReader(file, group, node, stats, unusual) for node in group.columns]
 
@@ -41,17 +47,32 @@ class GroupReader:
                     )
         return rows
 
+    def is_quicker_whole(self) -> bool:
+        """Whether the shortcut would read all the rows about as soon as the decoder could find a few."""
+        work = sum([self.group.rows + chunk.size // 4 for chunk in self.group.chunks.values()])
+        return work <= _DECODER_NANOSECONDS * len(self._columns) and all(
+            column.takes_shortcut(column.node, as_codes=True) for column in self._columns
+        )
+
     def batch(self, ids: Sequence[int], start: int, rows: int) -> Batch:
-        ranges, narrowing = [(start, start + rows)], _Narrowing(start, rows)
-        columns: dict[int, AnyVector] = {
-            id: LazyVector(partial(column.read, column.node, ranges, rows), partial(narrowing.read, column))
-            for id, column in zip(ids, self._columns, strict=True)
-        }
+        columns: dict[int, AnyVector] = {}
+        is_whole, narrowing = rows == self.group.rows, None
+        for id, column in zip(ids, self._columns, strict=True):
+            chunk = self.group.chunks[column.node.number] if isinstance(column.node, Leaf) else None
+            # The shortcut reads all the codes sooner than the decoder could find some.
+            if is_whole and column.takes_shortcut(column.node, as_codes=True):
+                columns[id] = LazyVector(column.read_codes, None, chunk)
+            else:
+                narrowing = narrowing or _Narrowing(start, rows)
+                read = partial(column.read, column.node, [(start, start + rows)], rows)
+                columns[id] = LazyVector(read, partial(narrowing.read, column), chunk)
         return Batch(rows, columns)
 
 
 class _ColumnReader:
-    def __init__(self, file: OpenFile, group: RowGroup, node: Node, stats: Tally, unusual: set[int]) -> None:
+    def __init__(
+        self, file: OpenFile, group: RowGroup, node: Node, stats: Tally, unusual: set[Shortcut]
+    ) -> None:
         self._file, self.group, self.node, self._stats, self._unusual = file, group, node, stats, unusual
         self._decoders: dict[int, ChunkDecoder] = {}
         # Whether it has had to start a chunk again, for rows that it had passed over.
@@ -61,19 +82,35 @@ class _ColumnReader:
         """Read the `rows` rows that lie in `ranges`, of the column or of a part that lies in no list."""
         if isinstance(node, Branch):
             return _Assembly(self, ranges).vector(node, rows)
-        if self.takes_shortcut(node, rows):
-            chunk = self.group.chunks[node.number]
-            if column := whole_chunk(self._file, node, chunk, rows):
-                self._stats.record(bytes_scanned=chunk.stored_size)
+        for as_codes in (True, False) if rows == self.group.rows else ():
+            if self.takes_shortcut(node, as_codes=as_codes) and (
+                column := self._whole(node, as_codes=as_codes)
+            ):
                 return column
-            self._unusual.add(node.number)
         decoder, entries = self.entries(node, ranges)
         return decoder.vector(entries, rows)
 
-    def takes_shortcut(self, node: Node, rows: int) -> bool:
-        if rows < self.group.rows or not isinstance(node, Leaf) or node.number in self._unusual:
+    def read_codes(self) -> AnyVector:
+        """Read all of a column that `takes_shortcut` as codes."""
+        assert isinstance(self.node, Leaf)
+        rows = self.group.rows
+        return self._whole(self.node, as_codes=True) or self.read(self.node, [(0, rows)], rows)
+
+    def takes_shortcut(self, node: Node, *, as_codes: bool) -> bool:
+        if not isinstance(node, Leaf) or (node.number, as_codes) in self._unusual:
             return False
-        return may_be_whole(self._file, node, self.group.chunks[node.number])
+        chunk = self.group.chunks[node.number]
+        return (chunk.has_codes if as_codes else node.physical in NUMBERS) and may_be_whole(
+            self._file, node, chunk
+        )
+
+    def _whole(self, leaf: Leaf, *, as_codes: bool) -> AnyVector | None:
+        chunk = self.group.chunks[leaf.number]
+        if column := whole_chunk(self._file, leaf, chunk, self.group.rows, as_codes=as_codes):
+            self._stats.count("bytes_scanned", chunk.stored_size)
+        else:
+            self._unusual.add((leaf.number, as_codes))
+        return column
 
     def entries(self, leaf: Leaf, ranges: Ranges) -> tuple[ChunkDecoder, Entries]:
         decoder = self._taken(leaf, ranges[0][0])
@@ -151,9 +188,6 @@ class _Narrowing:
 
     def read(self, column: _ColumnReader, selection: Selection) -> tuple[AnyVector, Selection] | None:
         if self._rows < _LEAST_ROWS_TO_NARROW or column.has_gone_back or 2 * selection.rows > self._rows:
-            return None
-        # The shortcut reads all the codes sooner than the decoder could find some.
-        if column not in self._read and column.takes_shortcut(column.node, self._rows):
             return None
         if selection not in self._marked:
             most = self._rows >> self._shift + 1

@@ -8,7 +8,7 @@ from pelton.io.filesystem.opening import FileIdentity
 from pelton.kernels.compiler.memory import VIEW_BYTES
 from pelton.planner.types import SqlType
 
-_CHUNK = struct.Struct("5q?6q")
+_CHUNK = struct.Struct("5q?8q?")
 
 # Rows of a row group: the first of each range and its end, in order.
 Ranges = Sequence[tuple[int, int]]
@@ -94,7 +94,10 @@ def node_at(node: Node, path: Sequence[int]) -> Node:
 
 
 class Chunk(NamedTuple):
-    """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative."""
+    """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative.
+
+    Unless its values are integers with known bounds, `least` is greater than `greatest`.
+    """
 
     offset: int
     stored_size: int
@@ -108,6 +111,9 @@ class Chunk(NamedTuple):
     column_index: int
     column_index_size: int
     bloom_filter: int
+    least: int
+    greatest: int
+    may_have_null: bool
 
     def packed(self) -> bytes:
         return _CHUNK.pack(*self)

@@ -179,7 +179,7 @@ class Pages:
         if (size := min(size, end - offset)) <= 0:
             raise self.damaged()
         stored, listed = self._file.read(offset, size), list[HeldPage]()
-        self._stats.record(bytes_scanned=size)
+        self._stats.count("bytes_scanned", size)
         position = offset
         while True:
             table = allocate(_LISTED_AT_ONCE * Page.size)

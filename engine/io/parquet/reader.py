@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pelton.execution.reader import Reader, spans
 from pelton.io.filesystem.opening import OpenFile, open_file
-from pelton.io.parquet.group import GroupReader
+from pelton.io.parquet.group import GroupReader, Shortcut
 from pelton.io.parquet.layout import FileColumns, Leaf, Ranges
 from pelton.io.parquet.pages import MOST_WINDOW_BYTES
 from pelton.io.parquet.skipping import Skipping
@@ -35,7 +35,7 @@ class _Progress:
     """What a task keeps from one split to the next, whichever file of the table that is in."""
 
     def __init__(self) -> None:
-        self.skipping, self.unusual = Skipping(), set[int]()
+        self.skipping, self.unusual = Skipping(), set[Shortcut]()
         self.file: OpenFile | None = None
         # The row group that it last read a part of, whose reader that is, and the rows that may be wanted.
         self.place: tuple[Reader, int] | None = None
@@ -85,7 +85,7 @@ class ParquetReader(Reader):
                     rows = reader.fitting_rows(
                         start, rows, leaf_bytes, is_sure=start == first and not self._tested
                     )
-                task.stats.record(rows_scanned=rows)
+                task.stats.count("rows_scanned", rows)
                 batch = reader.batch(self._ids, start, rows)
                 for edit in self._edits:
                     batch = edit(batch, sum(self._stored.group_rows[:number]) + start)
@@ -102,4 +102,4 @@ class ParquetReader(Reader):
         reader = GroupReader(file, group, task.stats, progress.unusual)
         if not self._tested:
             return reader, [(0, group.rows)]
-        return reader, progress.skipping.ranges(file, group, self._condition, self._tested)
+        return reader, progress.skipping.ranges(file, reader, self._condition, self._tested)

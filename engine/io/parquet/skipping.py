@@ -10,6 +10,7 @@ from itertools import pairwise
 from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.bloom import BloomFilter
 from pelton.io.parquet.bounds import stored_form
+from pelton.io.parquet.group import GroupReader
 from pelton.io.parquet.indexes import offset_index, page_extents
 from pelton.io.parquet.layout import Leaf, Ranges, RowGroup, joined
 from pelton.io.pruning import may_pass
@@ -44,7 +45,8 @@ class Skipping:
         # A row group with the wanted value says little of the next, but one whose pages are alike does.
         self._filters, self._indexes = _Backoff(4), _Backoff(0)
 
-    def ranges(self, file: OpenFile, group: RowGroup, condition: Expr, leaves: _Leaves) -> Ranges:
+    def ranges(self, file: OpenFile, reader: GroupReader, condition: Expr, leaves: _Leaves) -> Ranges:
+        group = reader.group
         if self._filters.is_due():
             is_absent = not _may_have(file, group, condition, leaves)
             self._filters.note(has_gained=is_absent)
@@ -53,7 +55,7 @@ class Skipping:
         everything = [(0, group.rows)]
         if not self._indexes.is_due():
             return everything
-        ranges = _by_pages(file, group, condition, leaves)
+        ranges = everything if reader.is_quicker_whole() else _by_pages(file, group, condition, leaves)
         self._indexes.note(has_gained=ranges != everything)
         return ranges
 

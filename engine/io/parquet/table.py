@@ -23,6 +23,7 @@ from pelton.io.parquet.reader import Edit, Numbering, ParquetReader
 from pelton.io.parquet.splits import most_batch_rows, splits_of
 from pelton.io.pruning import can_prune, may_pass
 from pelton.io.sampling import MOST_SAMPLED_PREDICATES, SAMPLE_ROWS, passing_share, population
+from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.common.allowed import SWITCH, OneOf
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import BinderException, DataError, Error, NotSupportedError
@@ -186,9 +187,11 @@ class ParquetTable(FilesTable):
                 footer.sampled.clear()
             ids = [column.id for column in standing.values()]
             group = footer.columns(list(own.values())).row_group(number)
-            sample = GroupReader(open_file(group.file), group, Tally(), set()).batch(
-                ids, 0, min(group.rows, SAMPLE_ROWS, most_batch_rows(group))
+            # A small table is tested whole, since the first rows of a sorted one say nothing of the rest.
+            rows = min(
+                group.rows, BATCH_ROWS if self._rows <= BATCH_ROWS else SAMPLE_ROWS, most_batch_rows(group)
             )
+            sample = GroupReader(open_file(group.file), group, Tally(), set()).batch(ids, 0, rows)
             footer.sampled[key] = passing_share(key, sample)
         share: float | None = footer.sampled.get(key)
         return share

@@ -12,8 +12,9 @@ from pelton.kernels.operators.aggregate.keys import HASH_BYTES, GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.sort.top_n import admit, state_bytes
 from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.vector import Batch, DictionaryVector, Selection, Vector
+from pelton.kernels.vectors.vector import Batch, Bounded, DictionaryVector, LazyVector, Selection, Vector
 from pelton.planner.logical.expressions import Column
+from pelton.planner.logical.plan import Direction
 from pelton.planner.physical.pipelines import TopN, TopNPerGroup
 from pelton.planner.types import BOOLEAN
 
@@ -52,11 +53,18 @@ class LocalTopN:
     def _within_bound(self, key: Projection, batch: Batch) -> Batch:
         if self._bound is None or not batch.rows:
             return batch
-        values, codes = (column := key(batch)[0]).encoded()
+        column, direction = key(batch)[0], self._keys[0][1]
+        if (
+            isinstance(column, LazyVector)
+            and column.bounds
+            and _best_word(column.bounds, direction) > self._bound
+        ):
+            return batch.slice(0, 0)
+        values, codes = column.encoded()
         if codes is None or values.rows > batch.rows:
             values, codes = column.flat(), None
         flat = values.flat()
-        flags = flags_between(flat, self._keys[0][1], LEAST, self._bound, Selection.span(0, flat.rows))
+        flags = flags_between(flat, direction, LEAST, self._bound, Selection.span(0, flat.rows))
         mask = Vector(BOOLEAN, flat.rows, flags)
         return batch.keep(Selection.where_true(DictionaryVector(mask, codes) if codes else mask))
 
@@ -64,6 +72,13 @@ class LocalTopN:
         (key, direction), rows = self._keys[0], Selection.span(start, batch.rows - start)
         words = first_words(key(batch)[0].flat(), direction, rows)
         return window(words, 8 * rows.rows).cast("q").tolist()
+
+
+def _best_word(bounds: Bounded, direction: Direction) -> int:
+    """Return a word that no row's first sort word is less than."""
+    if bounds.least > bounds.greatest or (bounds.may_have_null and direction.nulls_first):
+        return LEAST
+    return ~bounds.greatest if direction.descending else bounds.least
 
 
 class LocalTopNPerGroup:

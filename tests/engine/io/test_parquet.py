@@ -372,22 +372,25 @@ def test_repeated_column_names_are_told_apart_as_duckdb_does(plain_db, tmp_path)
         assert_same_answer(plain_db, f"FROM '{tmp_path / name}'", names=True)
 
 
+@pytest.mark.parametrize(
+    "coding", [{}, {"use_dictionary": False}, {"dictionary_pagesize_limit": 500, "write_batch_size": 200}]
+)
 @pytest.mark.parametrize("null_share", [0, 0.3])
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 @pytest.mark.parametrize("compression", ["snappy", "none"])
 def test_whole_chunks_read_as_the_general_decoder_reads_them(
-    plain_db, tmp_path, monkeypatch, compression, version, null_share
+    plain_db, tmp_path, monkeypatch, compression, version, null_share, coding
 ):
     path, taken = tmp_path / "t.parquet", []
     options = {"compression": compression, "data_page_version": version, "data_page_size": 900}
-    pq.write_table(every_type(3000, null_share), path, row_group_size=1100, **options)
+    pq.write_table(every_type(3000, null_share), path, row_group_size=1100, **options, **coding)
 
-    def watched(*arguments):
-        taken.append(column := whole_chunk(*arguments))
+    def watched(*arguments, as_codes):
+        taken.append(column := whole_chunk(*arguments, as_codes=as_codes))
         return column
 
     monkeypatch.setattr("pelton.io.parquet.group.whole_chunk", watched)
     quick = plain_db.sql("FROM ?", [path]).to_arrow_table()
-    monkeypatch.setattr("pelton.io.parquet.group.whole_chunk", lambda *_: None)
+    monkeypatch.setattr("pelton.io.parquet.group.whole_chunk", lambda *_, **__: None)
     assert quick.equals(plain_db.sql("FROM ?", [path]).to_arrow_table())
     assert sum(column is not None for column in taken) > len(taken) / 2
