@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.equalities import Equality, split_equalities
-from pelton.planner.logical.expressions import Column, Expr, conjuncts
+from pelton.planner.logical.expressions import And, Column, Expr, Or, conjuncts
 from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.logical.tables import ColumnStatistics, Table
 from pelton.planner.optimizer.cost.selectivity import selectivity
@@ -59,8 +59,14 @@ class Estimator:
             shares = [min(self._distinct(k.right, right), right) / self._distinct(k.left, left) for k in keys]
             matched = min([1.0, *shares])
             return left * (matched if kind is JoinKind.SEMI else max(1 - matched, _LEAST_ANTI_SHARE))
-        pairs = left * right / self._key_values(left, right, keys) * self.selectivity(rest)
+        pairs = left * right / self._key_values(left, right, keys) * math.prod(map(self._paired_share, rest))
         return max(pairs, {JoinKind.INNER: 1, JoinKind.LEFT: left}.get(kind, left + right))
+
+    def _paired_share(self, term: Expr) -> float:
+        """Each side has been filtered by what an OR of ANDs implies, so a pair need only agree on which."""
+        share = self.selectivity([term])
+        is_implying = isinstance(term, Or) and all(isinstance(option, And) for option in term.terms)
+        return max(share, 1 / len(term.operands)) if is_implying else share
 
     def _key_values(self, left: float, right: float, keys: Sequence[Equality]) -> float:
         """How many values the keys range over, so that one pair in that many matches."""

@@ -4,9 +4,11 @@ Dynamic programming over connected sets finds the cheapest bushy tree. Where tha
 graph needs a cross product, the cheapest next join is taken greedily instead.
 """
 
+import functools
 import heapq
 import itertools
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -25,7 +27,7 @@ from pelton.planner.logical.expressions import (
 )
 from pelton.planner.logical.plan import Join, JoinKind, Let, Plan, Recursion
 from pelton.planner.optimizer.cost.estimates import Estimator
-from pelton.planner.optimizer.cost.join_graph import JoinGraph, bits_of, is_reorderable
+from pelton.planner.optimizer.cost.join_graph import JoinGraph, Relation, bits_of, is_reorderable
 
 _MAX_PAIRS, _ALWAYS_EXHAUSTIVE = 6000, 6
 _SHRINKING = 0.95
@@ -87,6 +89,7 @@ class _Search:
             for (bit, leaf), neighbours in zip(self._leaves.items(), graph.neighbours, strict=True)
         ]
         self._sizes: dict[int, float] = {}
+        self._equals: dict[int, int] = {}
 
     def exhaustive(self) -> _Tree | None:
         if not self._is_small_enough():
@@ -196,21 +199,37 @@ class _Search:
         if left.mask in self._attachments or (relation and relation.requires & ~left.mask):
             return None
         mask = left.mask | right.mask
-        terms = self._new_terms(left.mask, right.mask)
+        # Most pairs need no closer look.
+        has_keys = not relation and mask in self._sizes and bool(self._equal_to(right.mask) & left.mask)
+        has_keys = has_keys or self._sized(left, right, relation)
+        smaller, larger = sorted((left.rows, right.rows))
+        work = _BUILD_COST * smaller + (_PROBE_COST * larger if has_keys else smaller * larger)
+        cost = left.cost + right.cost + work + self._sizes[mask]
+        return _Tree(mask, left.neighbours | right.neighbours, self._sizes[mask], cost, (left, right))
+
+    def _sized(self, left: _Tree, right: _Tree, relation: Relation | None) -> bool:
+        """Estimate a join's rows, unless its relations have been joined before. Tell whether it has keys."""
+        mask, terms = left.mask | right.mask, self._new_terms(left.mask, right.mask)
         if relation and relation.attachment:
             kind, condition, after = relation.attachment.kind, conjuncts(relation.attachment.condition), terms
             keys, rest = self._split(condition, left.mask, set(relation.plan.columns))
         else:
             kind, after = JoinKind.INNER, []
-            keys, rest = self._split(terms, left.mask, self._columns(terms, right.mask))
+            keys, rest = (
+                self._split(terms, left.mask, self._columns(terms, right.mask)) if terms else ([], [])
+            )
             keys = self._keys(left.mask, right.mask) + keys
         if mask not in self._sizes:
             rows = self._estimator.joined(kind, left.rows, right.rows, keys, rest)
-            self._sizes[mask] = max(rows * self._estimator.selectivity(after), 1)
-        smaller, larger = sorted((left.rows, right.rows))
-        work = _BUILD_COST * smaller + (_PROBE_COST * larger if keys else smaller * larger)
-        cost = left.cost + right.cost + work + self._sizes[mask]
-        return _Tree(mask, left.neighbours | right.neighbours, self._sizes[mask], cost, (left, right))
+            self._sizes[mask] = max(rows * self._estimator.selectivity(after) if after else rows, 1)
+        return bool(keys)
+
+    def _equal_to(self, side: int) -> int:
+        """The relations that share a class of equal columns with these."""
+        if side not in self._equals:
+            masks = (self._classes[number][0] for number in _touched(self._classes_of, side))
+            self._equals[side] = functools.reduce(operator.or_, masks, 0)
+        return self._equals[side]
 
     def _split(self, terms: list[Expr], left: int, right: set[Column]) -> tuple[list[Equality], list[Expr]]:
         return split_equalities(terms, self._columns(terms, left), right)

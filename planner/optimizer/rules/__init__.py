@@ -17,6 +17,7 @@ from pelton.planner.optimizer.rules.push_limits import push_limits
 from pelton.planner.optimizer.rules.read_fields import read_fields
 from pelton.planner.optimizer.rules.read_verbatim import read_verbatim
 from pelton.planner.optimizer.rules.reduce_existence_tests import reduce_existence_tests
+from pelton.planner.optimizer.rules.share_aggregated_rows import share_aggregated_rows
 from pelton.planner.optimizer.rules.simplify import simplify
 from pelton.planner.optimizer.rules.split_distinct_aggregates import split_distinct_aggregates
 from pelton.planner.optimizer.rules.split_values import split_values
@@ -66,6 +67,7 @@ RULES = (
     Rule("prune_columns", Plan, lambda plan, _: prune_columns(plan, plan.columns)),
     Rule("split_distinct_aggregates", logical.Aggregate, split_distinct_aggregates),
     Rule("merge_projections", Plan, lambda plan, _: merge_projections(plan)),
+    Rule("share_aggregated_rows", logical.Aggregate, lambda plan, _: share_aggregated_rows(plan)),
     Rule("bound_rankings", logical.Window, lambda plan, _: plan.rewrite(bound_rankings)),
 )
 

@@ -59,6 +59,23 @@ def tables(tmp_path_factory):
         "SELECT shop IN (SELECT shop FROM shops), count(*) FROM facts GROUP BY ALL ORDER BY ALL",
         "SELECT name, town, sum(id) FROM facts JOIN people USING (person) GROUP BY ALL ORDER BY ALL",
         "SELECT name, word, shop, sum(id) FROM facts JOIN people USING (person) GROUP BY ALL ORDER BY ALL",
+        "FROM facts ORDER BY moment NULLS FIRST, id DESC LIMIT 9",
+        "FROM facts ORDER BY -id // 20000, id DESC LIMIT 9",
+        "FROM facts ORDER BY shop DESC, id DESC LIMIT 9",
+        "FROM facts ORDER BY shop, id DESC LIMIT 9",
+        "SELECT person, count(*), sum(id), min(word) FROM facts GROUP BY ALL ORDER BY ALL",
+        "SELECT moment, shop % 2 = 0, sum(id) FROM facts GROUP BY ALL ORDER BY ALL",
+        "SELECT (id % 1000) * (id // 15000 + 1) - 700, word, sum(id) FROM facts GROUP BY ALL ORDER BY ALL",
+        "SELECT if(id < 30000, NULL, id % 900), sum(id) FROM facts GROUP BY ALL ORDER BY ALL",
+        "SELECT 9223372036854775807 - id % 999, -9223372036854775807 - 1 + id % 3, sum(id) FROM facts "
+        "GROUP BY ALL ORDER BY ALL",
+        "SELECT town, s.word, s.shop // 9, sum(id) FROM facts JOIN people USING (person) "
+        "JOIN shops s USING (shop) GROUP BY ALL ORDER BY ALL",
+        "SELECT town, upper(name), list(id ORDER BY id) FROM facts LEFT JOIN people USING (person) "
+        "GROUP BY ALL ORDER BY ALL",
+        "SELECT count(*), sum(id) FROM facts SEMI JOIN (FROM people WHERE town = 'town 1') USING (person)",
+        "SELECT count(*), sum(f.id) FROM facts f JOIN (FROM facts WHERE id % 9 = 0) USING (moment, shop)",
+        "SELECT sum(id) FROM facts JOIN (VALUES (7), (29999), (9e12::INT8)) v(person) USING (person)",
     ],
 )
 def test_answers(db, tables, sql):
@@ -71,7 +88,59 @@ def test_a_top_n_reads_only_the_key_of_rows_that_come_too_late(plain_db, tables)
         assert len(result.fetchall()) == 9
         return result.stats.bytes_scanned
 
-    assert bytes_scanned("ASC") < 0.7 * bytes_scanned("DESC")
+    assert bytes_scanned("ASC") < 0.3 * bytes_scanned("DESC")
+
+
+@pytest.mark.in_turn
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "FULL", "SEMI", "ANTI"])
+@pytest.mark.parametrize(("rows", "least"), [(3000, -(2**63)), (3000, 2**63 - 200_000), (150_000, -77)])
+def test_sparse_keys_are_joined_by_their_ranks(db, kind, rows, least):
+    rng = np.random.default_rng(0)
+
+    def table(count, extremes):
+        keys = np.append(least + rng.integers(0, 50 * rows, count), np.array(extremes, np.int64))
+        return pa.table({"k": pa.array(keys, mask=rng.random(len(keys)) < 0.01), "n": np.arange(len(keys))})
+
+    tables = {"a": table(2 * rows, [-(2**63), 2**63 - 1, 0]), "b": table(rows, [least])}
+    theirs = "count(b.k), sum(b.n)" if kind in ("INNER", "LEFT", "FULL") else "count(a.k)"
+    assert_same_answer(db, f"SELECT count(*), sum(a.n), {theirs} FROM a {kind} JOIN b ON a.k = b.k", tables)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(-3000, 3000), st.sampled_from([1, 3, 700, 10**7]), st.sampled_from([0, 0.1, 1])
+        ),
+        min_size=1,
+        max_size=5,
+    ),
+    st.sampled_from(["k", "k, flag", "word, k", "name", "name, k // 500", "name, word, flag"]),
+    st.booleans(),
+    st.sampled_from([{}, {"partial_aggregation_max_table_size": 20_000}]),
+)
+def test_groups_are_remembered_only_while_their_codes_hold(
+    tmp_path_factory, groups, keys, use_dictionary, options
+):
+    rng, rows, path = np.random.default_rng(0), 3000, tmp_path_factory.mktemp("codes") / "t.parquet"
+    parts = [
+        pa.table(
+            {
+                "k": pa.array(least + rng.integers(0, width, rows), mask=rng.random(rows) < null_share),
+                "flag": rng.random(rows) < 0.5,
+                "word": [f"a word that is long {n}" for n in rng.integers(0, 4, rows)],
+                "n": rng.integers(0, 500, rows),
+            }
+        )
+        for least, width, null_share in groups
+    ]
+    pq.write_table(pa.concat_tables(parts), path, row_group_size=rows, use_dictionary=use_dictionary)
+    names = pa.table(
+        {"n": range(500), "name": [f"someone called {n % 9}" if n % 7 else None for n in range(500)]}
+    )
+    sql = f"SELECT {keys}, count(*), sum(n) FROM t JOIN names USING (n) GROUP BY ALL"
+    with pelton.connect(workers=1, fusion="never", **options) as db:
+        assert_same_answer(db, sql, {"t": path, "names": names})
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -129,3 +198,37 @@ def test_text_is_delivered_exactly_if_it_is_valid(padding, pieces):
             pelton.sql("FROM t").to_arrow_table()
     else:
         assert pelton.sql("FROM t").fetchall() == wanted
+
+
+@pytest.mark.in_turn
+@pytest.mark.parametrize(
+    ("sql", "scans"),
+    [
+        ("SELECT (SELECT count(*) FROM facts), (SELECT 1 + count(*) FROM facts)", 1),
+        ("SELECT (SELECT max(id) FROM {few}), (SELECT min(word) FROM {few}), (SELECT max(id) FROM facts)", 2),
+        ("SELECT (SELECT max(id) FROM {none}), (SELECT count(shop) FROM {none})", 1),
+        ("SELECT (SELECT count(DISTINCT shop) FROM {few}), (SELECT sum(shop) FROM {few})", 2),
+        ("SELECT (SELECT first(id) FROM {few}), (SELECT last(id) FROM {few})", 1),
+        (
+            "SELECT town, sum(id) FROM {pairs} GROUP BY 1 HAVING sum(id) > (SELECT max(id) FROM {pairs})",
+            2,
+        ),
+        ("SELECT shop, count(name) FROM {outer} GROUP BY 1 UNION ALL SELECT 0, count(id) FROM {outer}", 2),
+        ("SELECT (SELECT count(*) FROM {pairs}), (SELECT count(*) FROM {outer})", 4),
+        ("SELECT (SELECT sum(id) FROM facts WHERE shop < 9), (SELECT sum(id) FROM facts WHERE id < 9)", 2),
+        ("SELECT (SELECT sum(id) FROM {drawn}), (SELECT max(id) FROM {drawn})", 2),
+        ("SELECT shop, max(id) FROM {few} GROUP BY 1 HAVING shop IN (SELECT min(shop) FROM {few})", 2),
+        ("SELECT (SELECT sum(a.id) FROM {twice}), (SELECT sum(b.id) FROM {twice})", 2),
+    ],
+)
+def test_aggregates_of_the_same_rows_share_them(db, tables, sql, scans):
+    sql = sql.format(
+        few="facts WHERE shop < 9",
+        drawn="facts WHERE random() < 2",
+        none="facts WHERE word LIKE '%z'",
+        pairs="facts JOIN people USING (person)",
+        outer="facts LEFT JOIN people USING (person)",
+        twice="facts a JOIN facts b ON a.id = b.moment",
+    )
+    assert_same_answer(db, sql, tables)
+    assert db.sql(sql).explain().count("Scan ") == scans
