@@ -1,18 +1,15 @@
 """The range of a vector of integers."""
 
-import ctypes
 from typing import TypeVar
 
 from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import I64, U8, AnyPointer, Bools, Pointer
+from pelton.kernels.compiler.memory import I64, U8, AnyPointer, Bools, Pointer, window
 from pelton.kernels.compiler.primitives import choose
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Vector, storage
 from pelton.planner.types import BIGINT_MAX, SqlType
 
 Integers = TypeVar("Integers", bound=Pointer[int])
-
-_Pair = ctypes.c_int64 * 2
 
 
 def integer_storage(type: SqlType) -> AnyPointer | None:
@@ -26,7 +23,7 @@ def bounds_of(vector: Vector) -> tuple[int, int] | None:
     result, pointer = allocate(2 * I64.width), integer_storage(vector.type)
     assert pointer
     _bounds.of(pointer)(vector.data, vector.validity(), vector.rows, result)
-    least, greatest = _Pair.from_address(result)
+    least, greatest = window(result, 2 * I64.width).cast("q").tolist()
     return (least, greatest) if least <= greatest else None
 
 

@@ -15,12 +15,13 @@ from pelton.io.parquet.indexes import offset_index, page_extents
 from pelton.io.parquet.layout import Leaf, Ranges, RowGroup, joined
 from pelton.io.pruning import may_pass
 from pelton.planner.logical import expressions as ex
-from pelton.planner.logical.expressions import Column, Comparison, Expr
+from pelton.planner.logical.expressions import Column, Comparison, Expr, conjuncts, references
 from pelton.planner.logical.tables import Extent
 
 _Leaves = Mapping[Column, Leaf]
 
 _MOST_VALUES_LOOKED_UP = 64
+_RANGE_OVER_MARGIN = 64
 
 
 class _Backoff:
@@ -82,12 +83,26 @@ def _may_have(file: OpenFile, group: RowGroup, condition: Expr, leaves: _Leaves)
     return any(stored is None or bloom.may_have(stored) for stored in forms)
 
 
+def _passes_most(term: Expr, group: RowGroup, leaves: _Leaves) -> bool:
+    """Whether a bound leaves nearly all of a chunk's range, as those of a join's keys often do."""
+    match term:
+        case ex.Compare(comparison, Column() as column, ex.Literal(int() as value)) if column in leaves:
+            chunk = group.chunks[leaves[column].number]
+            margin = (chunk.greatest - chunk.least) // _RANGE_OVER_MARGIN
+            if margin >= 0 and comparison is Comparison.GREATER_OR_EQUAL:
+                return value <= chunk.least + margin
+            if margin >= 0 and comparison is Comparison.LESS_OR_EQUAL:
+                return value >= chunk.greatest - margin
+    return False
+
+
 def _by_pages(file: OpenFile, group: RowGroup, condition: Expr, leaves: _Leaves) -> Ranges:
     """Judge each stretch of rows in which no column starts a new page."""
+    narrowed = references(term for term in conjuncts(condition) if not _passes_most(term, group, leaves))
     indexed: dict[Column, tuple[list[int], list[Extent]]] = {}
     for column, leaf in leaves.items():
         chunk = group.chunks[leaf.number]
-        index = chunk.column_index > 0 and offset_index(file, chunk, group.rows)
+        index = column in narrowed and chunk.column_index > 0 and offset_index(file, chunk, group.rows)
         if index and index.offsets[1:]:
             page_rows = [end - first for first, end in pairwise([*index.first_rows, group.rows])]
             if extents := page_extents(file, leaf, chunk, page_rows):

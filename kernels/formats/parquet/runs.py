@@ -5,6 +5,7 @@ from pelton.kernels.compiler.memory import I64, LOW_BITS, U8, U16, U32, Record
 from pelton.kernels.compiler.primitives import (
     choose,
     count_ones,
+    fill_bytes,
     fill_group,
     is_below,
     move_bytes,
@@ -26,6 +27,7 @@ _GROUP = 8
 _DIAGONAL = 0x8040201008040201 - (1 << 64)
 # With up to seven bits left over from before, these still fit in a word.
 _FLAGS_AT_ONCE = 56
+_LONGEST_PAIR_BYTES = 12
 
 
 class Runs(Record):
@@ -113,15 +115,48 @@ def read_runs(runs: Runs, count: int, target: U32) -> bool:
 
 
 @helper
+def _pass_sparse_zeros(position: int, end: int, bitmap: U8, at: int, stop: int) -> tuple[int, int, int]:
+    """Decode pairs of a short packed run and a run of ones, from bit `at` on, as scattered NULLs make them.
+
+    Returns where the stream and the bitmap then stand, and the number of zeros. All the bitmap's bits from
+    `at`'s byte to `stop` must be set. Each packed run starts in a later byte than the last one ended in.
+    """
+    zeros = 0
+    while position + _LONGEST_PAIR_BYTES <= end:
+        header = U8(position)[0]
+        size = header >> 1 & 7
+        repeated = U32(position + 1 + size)[0]
+        is_long = repeated & 128 != 0
+        ones = choose(is_long, repeated & 127 | repeated >> 1 & 0x7F80, repeated & 127) >> 1
+        is_usual = choose(is_long, repeated & 0xFF8001 == 0x010000, repeated & 0xFF01 == 0x0100)
+        after = at + _GROUP * size + ones
+        if unlikely((header & 0xF1 != 1) | (not is_usual) | (ones < _GROUP) | (after > stop)):
+            break
+        cleared = ~I64(position + 1)[0] & (1 << _GROUP * size) - 1
+        I64(bitmap + (at >> 3))[0] = ~(cleared << (at & 7))
+        position, at, zeros = position + size + 3 + int(is_long), after, zeros + count_ones(cleared)
+    return position, at, zeros
+
+
+@helper
 def read_flags(runs: Runs, count: int, bitmap: U8) -> int:
     """Decode `count` values of one bit. Returns how many are set, or -1 if the stream doesn't have them.
 
-    Runs are short where NULLs are scattered, so both kinds take the same few steps and no branch.
+    Runs are short where NULLs are many, so both kinds take the same few steps and no branch.
     """
     position, end, left = runs.position, runs.end, runs.left
     value, packed, taken = runs.value, runs.packed, runs.taken
     total = pending = pending_bits = 0
+    fill_bytes(bitmap, 255, (count + 7) >> 3)
     while count > 0:
+        if left == 0 and pending == (1 << pending_bits) - 1:
+            position, at, zeros = _pass_sparse_zeros(
+                position, end, bitmap, pending_bits, pending_bits + count
+            )
+            total, count = total + at - pending_bits - zeros, count - (at - pending_bits)
+            bitmap, pending, pending_bits = bitmap + (at >> 3), (1 << (at & 7)) - 1, at & 7
+            if count == 0:
+                break
         if left == 0:
             header, position = _header(position, end)
             is_packed = header & 1 != 0

@@ -146,7 +146,10 @@ def test_groups_are_remembered_only_while_their_codes_hold(
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(
-        st.tuples(st.sampled_from(["null", "same", "varied", "mixed"]), st.sampled_from([1, 7, 8, 57, 2049]))
+        st.tuples(
+            st.sampled_from(["null", "same", "varied", "mixed", "sparse", "rare"]),
+            st.sampled_from([1, 7, 8, 57, 2049, 9000]),
+        )
     ),
     st.booleans(),
     st.sampled_from(["1.0", "2.0"]),
@@ -157,6 +160,8 @@ def test_any_runs_of_nulls_and_values_are_decoded(tmp_path_factory, runs, use_di
         "same": lambda n: 5,
         "varied": lambda n: n,
         "mixed": lambda n: n % 3 or None,
+        "sparse": lambda n: None if n * n % 101 < 6 else n,
+        "rare": lambda n: None if n * n % 1009 < 9 else n,
     }
     values = [makers[kind](n) for kind, length in runs for n in range(length)]
     table = pa.table({"n": pa.array(values, pa.int32()), "s": pa.array(values, pa.int32()).cast(pa.string())})
@@ -208,7 +213,7 @@ def test_text_is_delivered_exactly_if_it_is_valid(padding, pieces):
         ("SELECT (SELECT max(id) FROM {few}), (SELECT min(word) FROM {few}), (SELECT max(id) FROM facts)", 2),
         ("SELECT (SELECT max(id) FROM {none}), (SELECT count(shop) FROM {none})", 1),
         ("SELECT (SELECT count(DISTINCT shop) FROM {few}), (SELECT sum(shop) FROM {few})", 2),
-        ("SELECT (SELECT first(id) FROM {few}), (SELECT last(id) FROM {few})", 1),
+        ("SELECT (SELECT arg_min(word, id) FROM {few}), (SELECT median(id) FROM {few})", 1),
         (
             "SELECT town, sum(id) FROM {pairs} GROUP BY 1 HAVING sum(id) > (SELECT max(id) FROM {pairs})",
             2,
