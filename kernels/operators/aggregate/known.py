@@ -50,18 +50,18 @@ class _Dictionaries:
     """The values of keys that share their codes."""
 
     def __init__(self, values: Sequence[_Values]) -> None:
-        self.values, self.entries, self.batches = values, min(each.rows for each in values), 0
+        self.values, self.entries, self.is_lasting = values, min(each.rows for each in values), True
         self._compacted: tuple[Selection, int] | None = None
 
     def coding(self, codes: Selection) -> _Coding:
         if not self._compacted:
-            return _Coding(self, self.entries, self.batches > 1, lambda: codes)
+            return _Coding(self, self.entries, self.is_lasting, lambda: codes)
         numbers, size = self._compacted
         return _Coding(numbers, size, True, partial(codes.of, numbers))
 
-    def compact(self) -> bool:
+    def compact(self, most_entries: int) -> bool:
         """Give equal entries one code, as the days of a year may have. Returns whether it has done so now."""
-        if self._compacted or self.batches < 2 or not 1 < self.entries <= _MOST_COMPACTED_ENTRIES:
+        if self._compacted or not self.is_lasting or not 1 < self.entries <= most_entries:
             return False
         vectors = [each.flat() for each in self.values]
         keys = GroupKeys([each.type for each in vectors], [bool(each.valid) for each in vectors])
@@ -155,7 +155,7 @@ class KnownGroups:
         if self._resting <= 0 and self._rows_seen >= _LEAST_ROWS:
             if codings := self._longest_lasting(keys, parts, rows):
                 return codings
-            # A join's build side shows that it lasts only in its second batch.
+            # Only the second batch shows which dictionaries don't last.
             self._resting = _BATCHES_BETWEEN_RETRIES * (self._rows_seen > rows)
         return coded if is_all_coded and self._fits(coded, rows) else None
 
@@ -174,9 +174,11 @@ class KnownGroups:
         earlier, self._dictionaries = self._dictionaries, {}
         for codes, own in sharing.items():
             known = earlier.get(places := tuple(own))
-            if not (known and all(map(operator.is_, known.values, own.values()))):
+            if known and all(map(operator.is_, known.values, own.values())):
+                known.is_lasting = True
+            else:  # The first are taken to last, until others replace them.
                 known = _Dictionaries(list(own.values()))
-            known.batches += 1
+                known.is_lasting = not earlier
             self._dictionaries[places], parts[places] = known, (known, codes)
         return parts
 
@@ -191,7 +193,7 @@ class KnownGroups:
         kept: list[tuple[_Dictionaries, Selection]] = []
         for places, shared in parts.items():
             are_integers = all(integer_storage(resolved(keys[at])[0].type) for at in places)
-            if shared and (shared[0].batches > 1 or not are_integers):
+            if shared and (shared[0].is_lasting or not are_integers):
                 kept.append(shared)
             elif are_integers:
                 for at in places:
@@ -205,7 +207,10 @@ class KnownGroups:
             codings = ranged + [dictionaries.coding(codes) for dictionaries, codes in kept]
             if self._fits(codings, rows):
                 return codings
-            if not any(each.compact() for each in sorted((each for each, _ in kept), key=_ENTRIES)):
+            most_entries = min(self._rows_seen, _MOST_COMPACTED_ENTRIES)
+            if not any(
+                each.compact(most_entries) for each in sorted((each for each, _ in kept), key=_ENTRIES)
+            ):
                 return None
 
     def _fits(self, codings: Sequence[_Coding], rows: int) -> bool:

@@ -13,6 +13,7 @@ from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.expression.generator.lower import lower
 from pelton.kernels.expression.generator.states import write_finalize, write_merge, write_update
 from pelton.kernels.expression.nodes import flatten
+from pelton.kernels.expression.programs import Body
 from pelton.kernels.expression.state_fields import fields_of, stored_fields
 from pelton.kernels.expression.step import Step, naming_columns
 from pelton.kernels.functions.aggregate.declare import is_appending, is_growing, ranking_of
@@ -64,8 +65,7 @@ class States:
         places = {call.state: self.layout.states + at for call, at in zip(owners, offsets, strict=True)}
         self.offsets = [places[call.state] for call in calls]
         self.placed = [(call, places[call.state]) for call in owners]
-        self._merges = [Step((), write_merge, [call]) for call in owners]
-        self._finals = [Step((), write_finalize, [call]) for call in calls]
+        self._steps: dict[tuple[Body, int], Step] = {}
         self.logs = {at: _logs_of(call, at) for call, at in self.placed if is_logged(call)}
 
     def merge(self, table: GroupTable, groups: Selection, others: int) -> object:
@@ -73,9 +73,14 @@ class States:
         stride = self.layout.stride
         texts = [
             change_states(
-                call, step, table, groups.rows, (), (table.rows + at, stride, groups.data, others + at)
+                call,
+                self._step(write_merge, call),
+                table,
+                groups.rows,
+                (),
+                (table.rows + at, stride, groups.data, others + at),
             )
-            for (call, at), step in zip(self.placed, self._merges, strict=True)
+            for call, at in self.placed
         ]
         for logs in self.logs.values():
             logs.shorten(table, groups)
@@ -85,7 +90,8 @@ class States:
         """The results of one aggregate for the `count` rows at `rows`."""
         if logs := self.logs.get(self.offsets[index]):
             return logs.finalize(rows, self.layout.stride, count, owner)
-        call, step = self.calls[index], self._finals[index]
+        call = self.calls[index]
+        step = self._step(write_finalize, call)
         result = Vector(call.type, count, allocate(call.type.width * count), allocate(count))
         outcome = HeapBuffer.of(2, b"\1\1")
         own = rows + self.offsets[index], self.layout.stride, result.data, result.valid, outcome
@@ -107,6 +113,12 @@ class States:
         values, first = allocate(type.width * count), rows + self.offsets[index] + offset
         copy_strided(type.width, first, self.layout.stride, values, type.width, ones(count), count)
         return Vector(type, count, values, 0, (owner, self))
+
+    def _step(self, body: Body, call: AggregateCall) -> Step:
+        """Make a step that reads only states. It names none of the query's columns, so its code is shared."""
+        if (body, id(call)) not in self._steps:
+            self._steps[body, id(call)] = Step((), body, [standing_in(call)[2]])
+        return self._steps[body, id(call)]
 
 
 def is_logged(call: AggregateCall) -> bool:
