@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 
 from pelton.execution.chunks import Chunk, keep_all
+from pelton.execution.coalescing import Coalescer
 from pelton.execution.limits import CountingSink
 from pelton.execution.morsels import slices_of
 from pelton.execution.pacing import Pace, paced
@@ -26,6 +27,7 @@ from pelton.scheduler.task_group import TaskGroup
 _TEXT_BYTES, _COPIES, _WORKING_BYTES = 24, 3, 64
 _LEAST_BATCH_ROWS = 64
 _SOURCE = 0
+_LEAST_SPLITS_COALESCED = 4
 
 
 @frozen
@@ -79,9 +81,12 @@ class PipelineTask:
         rows_wanted = (lambda: counting.rows_left) if counting else None
         steps = [self._guarded(step, at, rows_wanted) for at, step in enumerate(steps)]
 
-        def push(first: Batch) -> Iterator[None]:
-            """Push a batch through the steps. It uses no recursion, since there may be any number."""
-            pending = [iter([first])]
+        if coalescer := self._coalescer(steps[0], task):
+            steps[0] = coalescer
+
+        def push(first: Batch, done: int = 0) -> Iterator[None]:
+            """Push a batch through the steps but those `done`, of which there are too many for recursion."""
+            pending = [*[iter(())] * done, iter([first])]
             while pending:
                 meter.switch(len(pending) - 1)
                 if (batch := next(pending[-1], None)) is None:
@@ -93,13 +98,23 @@ class PipelineTask:
                 else:
                     yield
 
+        def flush(origin: str | None) -> Iterator[None]:
+            try:
+                yield from push(coalescer.flush(), 1) if coalescer else ()
+            except DataError as error:
+                raise _located(error, origin) from None
+
         # A column is decoded when a later step first needs it, but that is still the source's work.
         as_source = partial(meter.call, _SOURCE)
         task.batch_rows = min(self.first_batch_rows, task.most_batch_rows)
+        origin = None
         for split in task.dealt_splits() if self.reader.is_dealt else task.splits():
             if split is None:
                 yield
                 continue
+            if coalescer and (own := self.reader.origin_of_rows(task)) != origin:
+                yield from flush(origin)  # An error names the file that its row is from.
+                origin = own
             for batch in self.reader.read(split, task):
                 batch.load_through(as_source)
                 try:
@@ -113,7 +128,20 @@ class PipelineTask:
             meter.call(last, sink.end_split)
             if counting:
                 yield
+        yield from flush(origin)
         meter.call(last, sink.finish)
+
+    def _coalescer(self, first: LocalOperator, task: Task) -> Coalescer | None:
+        """Make what gathers the rows that the first step leaves, if no later one could tell."""
+        if not self.operators or self.splits < _LEAST_SPLITS_COALESCED or self.may_stop or self.has_user_code:
+            return None
+        node, sink = self.operators[0].node, self.sink
+        if node.keeps_every_row or node.multiplies_rows or not sink.node.hides_order:
+            return None
+        values = [value for step in (*self.operators[1:], sink) for value in step.node.expressions()]
+        if any(value.is_volatile for value in values) or any(each.hidden_columns for each in self.operators):
+            return None
+        return Coalescer(first, references(values), task.most_batch_rows, task.share // _COPIES**2)
 
     def _batch_rows(self, share: int) -> int:
         """Size batches for the task's share of memory, going by the columns that the steps name."""

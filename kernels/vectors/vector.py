@@ -197,6 +197,10 @@ class LazyVector:
         self._failure: DataError | None = None
         self._loaded: AnyVector | None = None
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._loaded is not None
+
     def loaded(self) -> "AnyVector":
         if self._failure:
             raise type(self._failure)(*self._failure.args)

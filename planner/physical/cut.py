@@ -19,6 +19,7 @@ from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.colocation import Colocation
 from pelton.planner.physical.exchanges import Verdict
 from pelton.planner.physical.groups import Grouping, aggregating_readers, as_grouping, reading
+from pelton.planner.physical.orders import mark_unordered_builds
 from pelton.planner.physical.runtime_filters import route
 from pelton.planner.physical.stages import Stages, as_columns, computing
 
@@ -80,7 +81,7 @@ def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[
         offset, count = outer.offset, outer.count
         plan = outer.source if outer is plan else plan.map_inputs(lambda _: outer.source)
     cutter.stages.add(cutter.pipelines(plan, frozenset(columns), ()), sink(tuple(columns), offset, count))
-    return PhysicalPlan(tuple(cutter.stages.finished), tuple(cutter.tables))
+    return PhysicalPlan(mark_unordered_builds(cutter.stages.finished), tuple(cutter.tables))
 
 
 def _is_delicate(project: logical.Project) -> bool:

@@ -98,6 +98,11 @@ class Sink(Node):
         return False
 
     @property
+    def hides_order(self) -> bool:
+        """Whether the order of its rows can't show in the query's answer, float rounding aside."""
+        return False
+
+    @property
     def is_keyed(self) -> bool:
         """Whether rows of different tasks must meet by key."""
         return True
@@ -188,6 +193,11 @@ class Aggregation(Sink):
         return "an aggregate needs every row"
 
     @property
+    def hides_order(self) -> bool:
+        calls = (call for part in self.parts for call in part.aggregates)
+        return not any(call.is_order_dependent or call.stored for call in calls)
+
+    @property
     def is_keyed(self) -> bool:
         return any(part.keys for part in self.parts)
 
@@ -256,6 +266,7 @@ class Build(Sink):
     tracks_matches: bool
     filters: tuple[tuple[int, float], ...] = ()
     bounds: tuple[Bound, ...] = ()
+    hides_order: bool = False
 
     home, memory_user, blocking_reason, depends_on_order = (
         "join",
