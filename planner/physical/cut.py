@@ -81,7 +81,7 @@ def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[
         offset, count = outer.offset, outer.count
         plan = outer.source if outer is plan else plan.map_inputs(lambda _: outer.source)
     cutter.stages.add(cutter.pipelines(plan, frozenset(columns), ()), sink(tuple(columns), offset, count))
-    return PhysicalPlan(mark_unordered_builds(cutter.stages.finished), tuple(cutter.tables))
+    return PhysicalPlan(mark_unordered_builds(cutter.stages.finished), tuple(cutter.stages.tables))
 
 
 def _is_delicate(project: logical.Project) -> bool:
@@ -95,11 +95,14 @@ def _states_exchange(plan: Plan) -> logical.Exchange | None:
 
 class _Cutter:
     def __init__(self, functions: Functions, whole: Plan) -> None:
-        self.stages = Stages()
-        self.tables: list[Table] = []
+        self.stages = Stages(lambda: self._runs_each_stage_once)
         self._functions, self._whole = functions, whole
         self._lets: dict[int, int] = {}
         self._aggregated: dict[int, p.Pipeline] = {}
+
+    @cached_property
+    def _runs_each_stage_once(self) -> bool:
+        return not any(isinstance(node, logical.Exchange | logical.Recursion) for node in self._whole.walk())
 
     @cached_property
     def _has_limit(self) -> bool:
@@ -189,11 +192,13 @@ class _Cutter:
         raise InternalException(f"No pipeline can run a {type(plan).__name__}")
 
     def _scan(self, scan: logical.Scan, predicate: Expr, tests: Sequence[p.RuntimeFilter]) -> p.Pipeline:
-        self.tables.append(scan.table)
+        self.stages.tables.append(scan.table)
         self.stages.note_tests(tests, scan.table.estimated_rows() if tests else None)
         conditions, runtime_filters = tuple(conjuncts(predicate)), tuple(tests)
         pipeline = p.Pipeline(
-            p.ReadTable(len(self.tables) - 1, scan.columns, scan.positions, conditions, runtime_filters)
+            p.ReadTable(
+                len(self.stages.tables) - 1, scan.columns, scan.positions, conditions, runtime_filters
+            )
         )
         return pipeline.then(p.Filter(predicate, runtime_filters)) if conditions or tests else pipeline
 

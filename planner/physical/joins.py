@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence, Set
 
+from pelton.planner.common.tree import map_children
 from pelton.planner.logical.building import passed
 from pelton.planner.logical.equalities import split_equalities, split_inequalities
 from pelton.planner.logical.expressions import TRUE, Column, Expr, conjunction, conjuncts, references
@@ -56,7 +57,8 @@ def cut_join(
     pipelines, stored, key_columns = _side(built, read, [key.right for key in keys], build_tests, cut)
     nulls_match = tuple(key.nulls_match for key in keys)
     bounds = _bounds(rest, *sides)
-    stage = stages.add(pipelines, Build(stored, key_columns, nulls_match, build_rows is not None, (), bounds))
+    build = Build(stored, key_columns, nulls_match, build_rows is not None, (), bounds)
+    stage, renames = stages.add_build(pipelines, build, sides[0])
 
     if yields in DROPS_UNMATCHED:
         probe_tests = probe_tests + [
@@ -67,6 +69,10 @@ def cut_join(
     pipelines, _, key_columns = _side(probed, read, [key.left for key in keys], probe_tests, cut)
     kept, added = (tuple(column for column in side.columns if column in needed) for side in (probed, built))
     probe = Probe(stage, key_columns, conjunction(rest), yields, kept, added, join.mark, test, key_is_test)
+    if renames:  # The probe gets the other join's columns, and gives them this one's names at once.
+        outputs = tuple((column, column.substitute(renames)) for column in probe.output_columns(()))
+        probe = map_children(probe, Expr, lambda value: value.substitute(renames))
+        return computing([pipeline.then(probe) for pipeline in pipelines], outputs)
     result = [pipeline.then(probe) for pipeline in pipelines]
     if build_rows is not None:
         result.append(Pipeline(ReadBuild(stage, added, tuple(map(stored.index, added)), build_rows, kept)))

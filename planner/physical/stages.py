@@ -1,23 +1,48 @@
 """The stages of a plan while it is being cut."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 
 from pelton.planner.logical.building import column_for
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Named
 from pelton.planner.logical.sending import Route, Send
+from pelton.planner.logical.tables import Table
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.same_builds import Renames, renames_to, shape_of
+
+# Each build is compared with only so many others, so that planning takes linear time.
+_MOST_COMPARED = 8
 
 
 class Stages:
-    def __init__(self) -> None:
+    """`tables` are those that the stages scan. `may_share` tells if a build may serve several joins."""
+
+    def __init__(self, may_share: Callable[[], bool]) -> None:
         self.finished: list[p.Stage] = []
+        self.tables: list[Table] = []
+        self._may_share = may_share
+        self._builds: dict[object, list[int]] = {}
 
     def add(self, pipelines: Sequence[p.Pipeline], sink: p.Sink) -> int:
         self.finished.append(p.Stage(tuple(pipelines), sink))
         return len(self.finished) - 1
+
+    def add_build(
+        self, pipelines: Sequence[p.Pipeline], sink: p.Build, probed: Set[Column]
+    ) -> tuple[int, Renames]:
+        """Add a build, or find the same one and its names for the columns, if none of those is `probed`."""
+        stage = p.Stage(tuple(pipelines), sink)
+        if shape := shape_of(stage, self.tables):
+            alike = self._builds.setdefault(shape, [])
+            for number in alike[-_MOST_COMPARED:]:
+                renames = renames_to(self.finished[number], stage)
+                if renames and probed.isdisjoint(renames.values()) and self._may_share():
+                    self.tables.pop()  # Its scan came last, since all the builds that it reads came first.
+                    return number, renames
+            alike.append(len(self.finished))
+        return self.add(pipelines, sink), {}
 
     def send(self, number: int, send: Send, keys: p.OrderKeys = (), sample: int | None = None) -> None:
         self.finished[number] = replace(self.finished[number], send=send, send_keys=keys, sample=sample)

@@ -219,7 +219,7 @@ def test_text_is_delivered_exactly_if_it_is_valid(padding, pieces):
             2,
         ),
         ("SELECT shop, count(name) FROM {outer} GROUP BY 1 UNION ALL SELECT 0, count(id) FROM {outer}", 2),
-        ("SELECT (SELECT count(*) FROM {pairs}), (SELECT count(*) FROM {outer})", 4),
+        ("SELECT (SELECT count(*) FROM {pairs}), (SELECT count(*) FROM {outer})", 3),
         ("SELECT (SELECT sum(id) FROM facts WHERE shop < 9), (SELECT sum(id) FROM facts WHERE id < 9)", 2),
         ("SELECT (SELECT sum(id) FROM {drawn}), (SELECT max(id) FROM {drawn})", 2),
         ("SELECT shop, max(id) FROM {few} GROUP BY 1 HAVING shop IN (SELECT min(shop) FROM {few})", 2),
@@ -237,3 +237,49 @@ def test_aggregates_of_the_same_rows_share_them(db, tables, sql, scans):
     )
     assert_same_answer(db, sql, tables)
     assert db.sql(sql).explain().count("Scan ") == scans
+
+
+@pytest.mark.in_turn
+@pytest.mark.parametrize(
+    ("one", "other", "is_shared"),
+    [
+        ("JOIN {few} USING (shop)", "JOIN {few} USING (shop)", True),
+        ("JOIN {few} USING (shop)", "LEFT JOIN {few} USING (shop)", True),
+        ("JOIN {none} USING (shop)", "LEFT JOIN {none} USING (shop)", True),
+        ("JOIN {few} ON f.shop = s.shop AND f.word <> s.word", "JOIN {few} ON f.id::INT = s.shop", True),
+        ("JOIN {few} USING (shop)", "JOIN {few} USING (word)", False),
+        ("JOIN {few} USING (shop)", "JOIN {others} USING (shop)", False),
+        ("JOIN {few} USING (shop)", "JOIN {few} ON f.shop IS NOT DISTINCT FROM s.shop", False),
+        ("JOIN {few} ON f.shop = s.shop + 1", "JOIN {few} ON f.shop = s.shop + 2", False),
+        ("JOIN {few} ON f.shop = s.shop + 1", "JOIN {few} ON f.id::INT = s.shop + 1", True),
+        ("FULL JOIN {few} USING (shop)", "FULL JOIN {few} ON f.shop + 9 = s.shop", False),
+        ("JOIN {drawn} USING (shop)", "JOIN {drawn} USING (shop)", False),
+    ],
+)
+def test_joins_that_hash_the_same_rows_share_them(db, tables, one, other, is_shared):
+    conditions = {"few": "word LIKE '%2%'", "others": "word LIKE '%3%'", "none": "word LIKE '%z'"}
+    sides = {name: f"(FROM shops WHERE {test}) s" for name, test in conditions.items()}
+    sql = " UNION ALL ".join(
+        f"SELECT {number}, s.word, count(*), sum(id) FROM facts f {join} GROUP BY s.word"
+        for number, join in enumerate([one, other])
+    ).format(drawn="(FROM shops WHERE random() < 2) s", **sides)
+    assert_same_answer(db, sql, tables)
+    assert db.sql(sql).explain().count("Build on") == 2 - is_shared
+
+
+@pytest.mark.in_turn
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT a.word, b.word, sum(id) FROM facts f JOIN shops a ON f.shop = a.shop "
+        "JOIN shops b ON (f.id % 50)::INT = b.shop GROUP BY ALL",
+        "SELECT sum(id) FROM facts f JOIN shops a ON f.shop = a.shop "
+        "JOIN shops b ON (f.id % 50)::INT = b.shop AND a.word <> b.word",
+        "SELECT shop IN (SELECT shop FROM shops), shop + 1 IN (SELECT shop FROM shops), count(*) FROM facts "
+        "GROUP BY ALL",
+        "SELECT sum(id) FROM facts WHERE shop IN (SELECT shop FROM shops) "
+        "AND NOT EXISTS (FROM shops WHERE shop = (id % 99)::INT)",
+    ],
+)
+def test_one_pipeline_may_probe_the_same_rows_twice(db, tables, sql):
+    assert_same_answer(db, sql, tables)
