@@ -30,6 +30,7 @@ from pelton.kernels.compiler.primitives import (
     gather_group,
     is_below,
     prefetch,
+    unlikely,
     wrapping_subtract,
 )
 from pelton.kernels.keys.packing import KeyLayout, keys_equal
@@ -290,30 +291,59 @@ def _walk(
     right: U32,
     capacity: int,
 ) -> int:
+    # The commonest keys get loops of their own, with these numbers as constants.
+    words, texts, given = index.words, index.texts, (keys, candidates, firsts, left, right)
+    if words == 0:
+        return _follow(index, base, walk, given, count, want, capacity, 0, 0)
+    if words == 1:
+        return _follow(index, base, walk, given, count, want, capacity, 1, 0)
+    if words == 2 and texts == 0:
+        return _follow(index, base, walk, given, count, want, capacity, 2, 0)
+    if words == 2:
+        return _follow(index, base, walk, given, count, want, capacity, 2, 1)
+    return _follow(index, base, walk, given, count, want, capacity, words, texts)
+
+
+@helper
+def _follow(
+    index: Index,
+    base: int,
+    walk: Walk,
+    given: tuple[I64, U32, U32, U32, U32],
+    count: int,
+    want: int,
+    capacity: int,
+    words: int,
+    texts: int,
+) -> int:
+    """Follow each candidate's chain. The next one starts on a predicted branch, and so waits for no load."""
+    keys, candidates, firsts, left, right = given
     links, stored = U32(U8(index) + index.links), I64(U8(index) + index.keys)
-    matched, words, texts = U8(index) + index.matched, index.words, index.texts
-    candidate, link, found = walk.candidate, walk.link, 0
-    while (candidate < count) & (found < capacity):
-        if link == 0:
-            link = firsts[candidate] + 1
-            ahead = firsts[min(candidate + _LOOKAHEAD, count - 1)]
-            prefetch(links + ahead)
+    matched, link, found = U8(index) + index.matched, walk.link, 0
+    for candidate in range(walk.candidate, count):
+        ahead = firsts[min(candidate + _LOOKAHEAD, count - 1)]
+        prefetch(links + ahead)
+        if words:
             prefetch(stored + ahead * words)
-        row, build_row = candidates[candidate], link - 1
-        link = links[build_row]
-        is_equal = words == 0 or keys_equal(
-            keys + row * words, stored + build_row * words, words, texts, base
-        )
-        if want == MARK_BUILD:
-            if is_equal:
-                # Whoever marked this row is marking the rest of its chain. Accesses to one byte keep
-                # their order on ARM too, so the first to come finds it clear.
-                link = choose(matched[build_row] != 0, 0, link)
-                matched[build_row] = 1
-        else:
-            left[found], right[found] = row, build_row
-            found += int(is_equal)
-            link = choose(is_equal & (want == FIRST_MATCH), 0, link)
-        candidate += int(link == 0)
-    walk.candidate, walk.link = candidate, link
+        row, link = candidates[candidate], choose(link != 0, link, firsts[candidate] + 1)
+        while link:
+            if unlikely(found == capacity):
+                walk.candidate, walk.link = candidate, link
+                return found
+            build_row = link - 1
+            link = links[build_row]
+            is_equal = words == 0 or keys_equal(
+                keys + row * words, stored + build_row * words, words, texts, base
+            )
+            if want == MARK_BUILD:
+                if is_equal:
+                    # Whoever marked this row is marking the rest of its chain. Accesses to one byte keep
+                    # their order on ARM too, so the first to come finds it clear.
+                    link = choose(matched[build_row] != 0, 0, link)
+                    matched[build_row] = 1
+            else:
+                left[found], right[found] = row, build_row
+                found += int(is_equal)
+                link = choose(is_equal & (want == FIRST_MATCH), 0, link)
+    walk.candidate = count
     return found
