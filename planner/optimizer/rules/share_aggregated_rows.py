@@ -4,7 +4,8 @@
     After:  WITH s AS (SELECT a, b FROM t WHERE k > 5) SELECT (SELECT sum(a) FROM s), (SELECT max(b) FROM s)
 
 The traps: rows that a volatile or a user's function picks may differ each time. And a join on a grouping's
-key hands its runtime filter down to the scans, which may save far more than sharing would.
+key hands its runtime filter down to the scans, which may save far more than sharing would. A limit may stop a
+union before a branch that would fail.
 """
 
 from collections.abc import Iterator, Set
@@ -26,7 +27,7 @@ def share_aggregated_rows(plan: Plan) -> Plan:
     if sum(isinstance(node, Aggregate) for node in plan.walk()) < 2:
         return plan
     classes: list[_SameRows] = []
-    for aggregate in _unfiltered_aggregates(plan, frozenset()):
+    for aggregate in _unfiltered_aggregates(plan, frozenset(), may_stop=False):
         if not any(each.admits(aggregate) for each in classes[-_MOST_COMPARED:]):
             classes.append(_SameRows(aggregate))
     readers: dict[int, Plan] = {}
@@ -41,27 +42,36 @@ def share_aggregated_rows(plan: Plan) -> Plan:
     return plan
 
 
-def _unfiltered_aggregates(plan: Plan, joined: Set[Column]) -> Iterator[Aggregate]:
+def _unfiltered_aggregates(plan: Plan, joined: Set[Column], *, may_stop: bool) -> Iterator[Aggregate]:
     """Find those that no runtime filter could pass. A join above may test the `joined` columns."""
     match plan:
         case logical.Recursion() | logical.Materialized():
+            return
+        case logical.UnionAll() if may_stop:
             return
         case Join(condition=condition):
             equal = (each for each in conjuncts(condition) if isinstance(each, Compare))
             joined = joined | references(each for each in equal if each.comparison is Comparison.EQUAL)
         case Project(_, named) | Aggregate(_, named):
             joined = references(value for column, value in named if column in joined)
-            # A DISTINCT is left alone, since a limit may stop it.
-            if isinstance(plan, Aggregate) and plan.aggregates and not joined and _is_repeatable(plan):
+            if isinstance(plan, Aggregate) and not joined and _is_plain(plan):
                 yield plan
         case logical.UnionAll(branches, columns):
             joined = {
                 own.columns[at] for at, each in enumerate(columns) if each in joined for own in branches
             }
-        case logical.Window() | logical.Limit():
+        case logical.Limit(source):
+            joined, may_stop = frozenset(), not isinstance(source, logical.Sort)
+        case logical.Window():
             joined = frozenset()
     for source in plan.inputs:
-        yield from _unfiltered_aggregates(source, joined)
+        yield from _unfiltered_aggregates(source, joined, may_stop=may_stop)
+
+
+def _is_plain(aggregate: Aggregate) -> bool:
+    """Leave out a DISTINCT, which a limit may stop, and a merge of stored states, which needs their order."""
+    calls = [call for _, call in aggregate.aggregates]
+    return bool(calls) and not any(call.stored for call in calls) and _is_repeatable(aggregate)
 
 
 def _is_repeatable(plan: Plan) -> bool:

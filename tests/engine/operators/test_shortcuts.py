@@ -239,6 +239,12 @@ def test_aggregates_of_the_same_rows_share_them(db, tables, sql, scans):
     assert db.sql(sql).explain().count("Scan ") == scans
 
 
+def test_a_limit_still_stops_a_union_before_an_aggregate_that_would_fail(plain_db, tables):
+    plain_db.register("facts", tables["facts"])
+    sql = "SELECT max(id) FROM facts UNION ALL SELECT max(word::BIGINT) FROM facts LIMIT 1"
+    assert plain_db.sql(sql).fetchall() == [(ROWS - 1,)]
+
+
 @pytest.mark.in_turn
 @pytest.mark.parametrize(
     ("one", "other", "is_shared"),
