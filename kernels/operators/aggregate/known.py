@@ -153,7 +153,10 @@ class KnownGroups:
             return coded
         self._resting -= 1
         if self._resting <= 0 and self._rows_seen >= _LEAST_ROWS:
-            if codings := self._longest_lasting(keys, parts, rows):
+            codings = self._longest_lasting(keys, parts, rows)
+            # Unless they last, ranges are only more work than codes that are at hand.
+            is_needless = is_all_coded and not all(each.is_lasting for each in codings or ())
+            if codings and not (is_needless and self._fits(coded, rows)):
                 return codings
             # Only the second batch shows which dictionaries don't last.
             self._resting = _BATCHES_BETWEEN_RETRIES * (self._rows_seen > rows)
