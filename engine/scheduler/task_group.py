@@ -39,15 +39,15 @@ class Flow(NamedTuple):
 
     If it is taken `in_order`, a task that is ahead stays paused while `read_ahead_rows` or `read_ahead_bytes`
     are waiting, but the one with the earliest split always runs. The job ends once it has given `quota` rows.
-    If it `may_stop` before its end, an error waits its turn as a row would. A job that `may_idle` beside many
-    others starts with little memory.
+    If it `may_stop` before its end, an error waits its turn as a row would. A job that has few rows, or may idle
+    beside many others, `starts_small` in memory.
     """
 
     in_order: bool = True
     read_ahead_rows: float = math.inf
     quota: int | None = None
     may_stop: bool = False
-    may_idle: bool = False
+    starts_small: bool = False
     has_user_code: bool = False
     read_ahead_bytes: float = math.inf
     most_slab_bytes: int = 16 << 20
@@ -264,7 +264,7 @@ class TaskGroup:
         held = [self._control[1], *self._held]
         if not runner.is_process:  # A process takes its own, of the job's grant.
             # Asking for more costs an inline task next to nothing, while fresh pages can take milliseconds.
-            starts_small = self._flow.may_idle or isinstance(runner, InlineRunner)
+            starts_small = self._flow.starts_small or isinstance(runner, InlineRunner)
             held.append(scheduler.reserve(FIRST_SLAB_BYTES if starts_small else start.slab_bytes))
             start = start._replace(scratch=held[-1].block)
         remote = self._remote if runner.is_process else None

@@ -30,7 +30,7 @@ _BYTES_PER_JOB, _STEPS_PER_JOB = 4 << 20, 32
 _JOBS_PER_WORKER = 2
 # A worker's first write imports pyarrow. Threads would have encoded about this much meanwhile.
 _BYTES_FOR_FIRST_WRITE = 128 << 20
-_WITH_LITTLE_SCRATCH = Flow(may_idle=True)
+_WITH_LITTLE_SCRATCH = Flow(starts_small=True)
 
 _pools_that_have_written: weakref.WeakSet[Pool] = weakref.WeakSet()
 

@@ -16,7 +16,7 @@ from pelton.scheduler.task_group import Flow, TaskGroup
 
 # A step through a graph costs this much of what a pipeline spends on a row.
 _ROWS_PER_STEP = 0.2
-_WITH_LITTLE_SCRATCH = Flow(may_idle=True, most_slab_bytes=2 << 20)
+_WITH_LITTLE_SCRATCH = Flow(starts_small=True, most_slab_bytes=2 << 20)
 
 
 class Reserved(NamedTuple):
