@@ -10,11 +10,8 @@ from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import Definition, definitions
 from pelton.planner.logical.plan import Join, Plan
 from pelton.planner.optimizer.cost.estimates import Estimator
-from pelton.planner.optimizer.cost.join_order import order_joins
 from pelton.planner.optimizer.rules import rewrite
-from pelton.planner.optimizer.rules.delay_costly_calls import delay_costly_calls
 from pelton.planner.optimizer.rules.number_serial_calls import number_serial_calls
-from pelton.planner.optimizer.rules.share_costly_calls import share_costly_calls
 from pelton.planner.physical.colocation import ColocationPolicy, colocate
 from pelton.planner.physical.cut import PhysicalPlan, cut
 from pelton.planner.physical.early_stop import mark_early_stops
@@ -46,9 +43,15 @@ def optimize(
     called = called and _called_in(nodes)
     steps: dict[str, Callable[[Plan], Plan]] = {}
     if any(isinstance(node, Join) for node in nodes):
+        from pelton.planner.optimizer.cost.join_order import order_joins
+
         steps["order_joins"] = lambda before: order_joins(before, Estimator())
     if any(definition.is_unbounded for definition in called):
+        from pelton.planner.optimizer.rules.delay_costly_calls import delay_costly_calls
+
         steps["delay_costly_calls"] = lambda before: delay_costly_calls(before, Estimator())
+        from pelton.planner.optimizer.rules.share_costly_calls import share_costly_calls
+
         steps["share_costly_calls"] = share_costly_calls
     for name, step in steps.items():
         rewritten = step(rewritten)

@@ -39,8 +39,8 @@ class Flow(NamedTuple):
 
     If it is taken `in_order`, a task that is ahead stays paused while `read_ahead_rows` or `read_ahead_bytes`
     are waiting, but the one with the earliest split always runs. The job ends once it has given `quota` rows.
-    If it `may_stop` before its end, an error waits its turn as a row would. A job that has few rows, or may idle
-    beside many others, `starts_small` in memory.
+    If it `may_stop` before its end, an error waits its turn as a row would. A job that has few rows, or may
+    idle beside many others, `starts_small` in memory.
     """
 
     in_order: bool = True
