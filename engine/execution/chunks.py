@@ -92,6 +92,8 @@ class ChunkReader(Reader):
     ranges: Sequence[RowRange]
     numbers: Column | None = None
 
+    row_nanoseconds = 1.0
+
     def __post_init__(self) -> None:
         self._starts = list(accumulate((each.rows for each in self.ranges), initial=0))
         self.splits, self.rows = len(self.ranges), self._starts[-1]

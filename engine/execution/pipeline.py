@@ -40,7 +40,7 @@ _FIRST_SHORT_BATCH_ROWS = 2048
 _SPLITS_PER_WORKER_TO_SCOUT = 4
 # What a row costs that is only counted, beside one that is read.
 _COUNTING_SHARE = 1 / 256
-_BRIEF_NANOSECONDS, _MOST_BRIEF_ROWS = 3e6, 2_000_000
+_BRIEF_NANOSECONDS, _MOST_BRIEF_ROWS = 6e6, 2_000_000
 
 
 class PipelineExecutor:
@@ -176,9 +176,10 @@ class PipelineExecutor:
 
     def _is_brief(self, reader: Reader, operators: list[Operator], rows: float) -> bool:
         """Tell whether this thread would be through the rows in little more than workers take to begin."""
-        if not reader.is_in_place or self._scheduler.settings.executor != "auto" or rows > _MOST_BRIEF_ROWS:
+        reading = reader.row_nanoseconds
+        if reading is None or self._scheduler.settings.executor != "auto" or rows > _MOST_BRIEF_ROWS:
             return False
-        nanoseconds = rows * work.of_pipeline([each.node for each in operators], self._sink.node)
+        nanoseconds = rows * (reading + work.of_pipeline([each.node for each in operators], self._sink.node))
         return nanoseconds < _BRIEF_NANOSECONDS and not any(
             o.may_multiply_rows(self._scheduler) for o in operators
         )

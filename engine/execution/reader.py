@@ -26,6 +26,8 @@ class Reader:
     only_counts = False
     # Whether its columns lie ready in memory, so that reading them costs next to nothing.
     is_in_place = False
+    # A guess at what reading a row takes, for those that read in kernels at a known pace.
+    row_nanoseconds: float | None = None
     # Where it is known, the working memory that reading a split takes, and the size of a row.
     split_bytes = row_bytes = 0
     # The users' code that it runs: aggregates that it finishes, and the object that it asks for rows.

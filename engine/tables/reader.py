@@ -15,7 +15,7 @@ from pelton.tables.chunks import Chunk
 class TableReader(Reader):
     """The `chunks` have just the `columns`, and each of `row_ids` is given the rows' ids."""
 
-    is_in_place = True
+    is_in_place, row_nanoseconds = True, 0.0
 
     def __init__(self, columns: Sequence[Column], row_ids: Sequence[Column], chunks: Sequence[Chunk]) -> None:
         self._columns, self._row_ids, self._chunks = columns, row_ids, chunks

@@ -15,6 +15,8 @@ from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import And, Column, Expr, references
 from pelton.scheduler.task import Task
 
+_NANOSECONDS_PER_BYTE, _SPLIT_NANOSECONDS = 0.4, 100_000
+
 # Changes a batch, given the place of its first row in the file.
 Edit = Callable[[Batch, int], Batch]
 
@@ -63,6 +65,10 @@ class ParquetReader(Reader):
         chunks = largest.chunks.values()
         self.split_bytes = sum([min(chunk.stored_size, 2 * MOST_WINDOW_BYTES) for chunk in chunks])
         self.row_bytes = sum(decoded_sizes(largest)) // largest.rows
+        if not stored.file.store:
+            self.row_nanoseconds = (
+                _NANOSECONDS_PER_BYTE * self.row_bytes + _SPLIT_NANOSECONDS * self.splits / self.rows
+            )
         self._condition, pairs = And(tuple(conditions)), zip(columns, stored.columns, strict=True)
         tested = references(conditions)
         self._tested = {column: node for column, node in pairs if column in tested and isinstance(node, Leaf)}

@@ -35,6 +35,9 @@ class _Merged(NamedTuple):
     texts: list[object]
 
 
+_MERGING_NANOSECONDS = 20.0
+
+
 @dataclass
 class GroupsReader(Reader):
     """Merges a range of partitions for each split. Keys in the first `known` runs have been read before."""
@@ -48,6 +51,8 @@ class GroupsReader(Reader):
     partitions: range = EVERY_PARTITION
 
     def __post_init__(self) -> None:
+        if all(call.properties.rollup for call in self.sink.aggregates):  # Such states are small.
+            self.row_nanoseconds = _MERGING_NANOSECONDS
         size = sum(run.block.size for run in self.stored)
         self.rows = max(sum(run.rows for run in self.stored), size // _BYTES_AS_COSTLY_AS_A_ROW)
         self.definitions = [call.definition for call in self.sink.aggregates if call.definition]
