@@ -5,7 +5,6 @@ from __future__ import annotations
 import struct
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from functools import partial
 
 from pelton.api import python_rows
 from pelton.api.fetching import Row
@@ -16,7 +15,7 @@ from pelton.kernels.arrow.layout import ArrowColumn
 from pelton.kernels.libraries import pa
 from pelton.operators.few_rows import Delivered, FewRows, StoredRows, as_batch
 from pelton.planner.types import BIGINT, SqlType
-from pelton.session.query import schema_of
+from pelton.session.query import deferred_schema
 
 _ROWS_CONVERTED_AT_ONCE = 2048
 _COUNT = "Count"
@@ -34,7 +33,7 @@ class PendingRows:
         self._query = _count_row(written) if result is None else result._batches(for_tuples=True)
         self._names, self._schema = [_COUNT], _count_schema
         if result is not None:
-            self._names, self._schema = result.columns, partial(schema_of, result._shape(), result._zone)
+            self._names, self._schema = result.columns, deferred_schema(result._shape(), result._zone)
         self._batches: BatchStream[Delivered] = BatchStream(self._query, None)
         self._batch: Delivered | None = None if result is None else next(self._batches, None)
 

@@ -39,7 +39,7 @@ from pelton.planner.logical.expressions import Cast, Column
 from pelton.planner.logical.plan import Limit, Plan, Project
 from pelton.planner.logical.sending import Site
 from pelton.planner.logical.statements import Query
-from pelton.planner.types import VARCHAR
+from pelton.planner.types import VARCHAR, SqlType
 from pelton.scheduler.reorder import Output
 from pelton.session.materialized import NO_VIEWS, reads_states
 from pelton.session.planning import PlanMemo, plan_query
@@ -60,11 +60,18 @@ _MOST_SMALL_CHUNKS = 128
 
 
 def schema_of(query: Query, zone: str = "UTC") -> pa.Schema:
+    return deferred_schema(query, zone)()
+
+
+def deferred_schema(query: Query, zone: str = "UTC") -> Callable[[], pa.Schema]:
+    """Return what makes the schema. It holds none of the query's tables, and so may be kept with its rows."""
+    return partial(_schema, query.names, [column.type for column in query.plan.columns], zone)
+
+
+def _schema(names: Sequence[str], types: Sequence[SqlType], zone: str) -> pa.Schema:
     from pelton.kernels.arrow.types import arrow_type
 
-    return pa.schema(
-        zip(query.names, (arrow_type(column.type, zone) for column in query.plan.columns), strict=True)
-    )
+    return pa.schema(zip(names, (arrow_type(type, zone) for type in types), strict=True))
 
 
 def first_rows(query: Query, count: int) -> Query:
@@ -301,7 +308,7 @@ class PlannedQuery:
         if self._is_distributed or not are_plain(self._types):
             yield from self._executed()
             return
-        room, schema = MOST_VALUES // len(self._types), partial(schema_of, self._query)
+        room, schema = MOST_VALUES // len(self._types), deferred_schema(self._query)
         if (values := constant_row(self.plan)) and (
             row := self._session.context(self.scheduler.compiles).run(row_of, values, schema)
         ):

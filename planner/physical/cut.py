@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import field
+from functools import partial
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.lazy import cached_property
@@ -93,16 +94,16 @@ def _states_exchange(plan: Plan) -> logical.Exchange | None:
     return source if isinstance(source, logical.Exchange) and source.of_states else None
 
 
+def _runs_each_stage_once(plan: Plan) -> bool:
+    return not any(isinstance(node, logical.Exchange | logical.Recursion) for node in plan.walk())
+
+
 class _Cutter:
     def __init__(self, functions: Functions, whole: Plan) -> None:
-        self.stages = Stages(lambda: self._runs_each_stage_once)
+        self.stages = Stages(partial(_runs_each_stage_once, whole))
         self._functions, self._whole = functions, whole
         self._lets: dict[int, int] = {}
         self._aggregated: dict[int, p.Pipeline] = {}
-
-    @cached_property
-    def _runs_each_stage_once(self) -> bool:
-        return not any(isinstance(node, logical.Exchange | logical.Recursion) for node in self._whole.walk())
 
     @cached_property
     def _has_limit(self) -> bool:

@@ -71,6 +71,7 @@ def read_common_table(table: CommonTable) -> Query:
             return query
         table.query, table.name = query, new_let_name()
         context.shared.append(table)
+        table.scope = None  # Or a cycle would keep the statement's tables until the next collection.
     return Query(ref_to(table.name, map(Column.copy, table.query.plan.columns)), table.query.names)
 
 

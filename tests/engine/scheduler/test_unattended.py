@@ -62,7 +62,9 @@ def test_a_worker_that_is_stuck_in_none_of_the_users_code_is_replaced():
         assert db.sql(SUM).fetchall() == ANSWER and has_ended(worker)
 
 
-@pytest.mark.parametrize("step", ["api.scripts.parse", "session.prepared.bind", "planner.driver.order_joins"])
+@pytest.mark.parametrize(
+    "step", ["api.scripts.parse", "session.prepared.bind", "planner.optimizer.cost.join_order.order_joins"]
+)
 def test_planning_is_interrupted_at_any_step(plain_db, monkeypatch, step):
     has_begun = threading.Event()
 

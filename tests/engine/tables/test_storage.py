@@ -7,7 +7,7 @@ import pytest
 from oracle import assert_same_table
 
 import pelton
-from pelton.tables import created
+from pelton.planner.common.collector import collector_paused
 from pelton.tables.keys import KeyIndex
 
 ROWS = 400_000
@@ -189,9 +189,32 @@ def test_a_forked_child_keeps_the_rows_that_its_parent_drops():
 def test_changes_that_are_undone_do_not_each_make_an_index(plain_db, monkeypatch):
     plain_db.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t FROM range(280)")
     made = []
-    monkeypatch.setattr(created, "KeyIndex", lambda *given: made.append(1) or KeyIndex(*given))
+    monkeypatch.setattr("pelton.tables.keys.KeyIndex", lambda *given: made.append(1) or KeyIndex(*given))
     for _ in range(8):
         plain_db.sql("BEGIN; INSERT INTO t FROM range(280, 310); ROLLBACK")
     assert len(made) <= 3
     plain_db.sql("INSERT OR IGNORE INTO t FROM range(270, 310)")
     assert plain_db.sql("SELECT count(*) FROM t").fetchall() == [(310,)]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT max(n) FROM big",
+        "SELECT count(*) FROM big AS a JOIN big AS b USING (n) WHERE a.n < 9",
+        "SELECT (SELECT min(n) FROM big), (SELECT max(n) FROM big)",
+        "SELECT n % 7, count(*) FROM big GROUP BY 1 ORDER BY 2 LIMIT 3",
+        "WITH RECURSIVE r(n) AS (SELECT min(n) FROM big UNION SELECT (n + 1) % 50 FROM r) FROM r",
+    ],
+)
+def test_a_dropped_table_is_freed_at_once_whatever_has_read_it(db, sql):
+    db.sql("FROM range(1)").fetchall()
+    free_bytes = db._database._pool.arena.free_bytes
+    with collector_paused():
+        before = free_bytes(1 << 30)
+        db.sql("CREATE TABLE big AS SELECT range AS n FROM range(3000000)")
+        cursor = db.cursor().execute(sql)
+        assert cursor.fetchall()
+        db.sql("DROP TABLE big")
+        db._database._pool.settle()
+        assert free_bytes(1 << 30) > before - 12_000_000 and cursor.description

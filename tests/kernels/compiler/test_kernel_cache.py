@@ -59,7 +59,8 @@ def test_damaged_untrusted_or_unwritable_cache_costs_only_a_recompile(tmp_path):
         assert run(tmp_path, sql) == cold
     shutil.rmtree(kernels)
     kernels.touch()
-    assert run(tmp_path, sql, executor="processes") == cold
+    # Workers need one more kernel, with which they take memory.
+    assert run(tmp_path, sql, executor="processes") == (cold[0], cold[1] + 1, True)
 
 
 @pytest.mark.skipif(not target.SYSTEM.is_posix or os.geteuid() != 0, reason="only root can be another user")
