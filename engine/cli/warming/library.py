@@ -12,7 +12,6 @@ from pelton.api.connection import Connection
 from pelton.kernels.compiler.declare import Kernel, LibraryKernel
 from pelton.kernels.compiler.memory import F32, F64, I32, I64, I128, U32, U64, AnyPointer, Bools
 from pelton.kernels.compiler.store import store_at
-from pelton.planner.errors import InternalException
 
 _COMMON_STORAGE: dict[type, list[AnyPointer]] = {
     int: [I32, I64, U32, U64, I128],
@@ -25,8 +24,8 @@ def warm_library(db: Connection, *, share: slice) -> None:
     store = store_at(db._session.settings.cache_directory)
     for declared in _declared()[share]:
         for kernel in _variants(declared):
-            # A generic kernel needn't suit every storage within its bound.
-            with suppress(*[InternalException] * (kernel is not declared)):
+            # A generic kernel needn't suit every storage within its bound, and may fail on one in any way.
+            with suppress(*[Exception] * (kernel is not declared)):
                 store[kernel.source]
 
 
