@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any
 
 from pelton.common.extras import imported
-from pelton.kernels.libraries import pa
+from pelton.kernels.arrow.python_values import python_values
+from pelton.kernels.libraries import np, pa
 from pelton.operators.few_rows import Delivered, FewRows
 from pelton.planner import types
 from pelton.planner.common.collector import collector_paused
@@ -30,8 +31,6 @@ def rows_of(table: pa.Table | pa.RecordBatch, column_types: Sequence[SqlType]) -
     """Convert a table to tuples, a slice at a time so that Ctrl-C is heard in between."""
     rows: list[tuple[Any, ...]] = []
     step = max(_VALUES_AT_A_TIME // len(column_types), 1)
-    from pelton.kernels.arrow.python_values import python_values
-
     with collector_paused():
         for start in range(0, table.num_rows, step):
             rows += zip(*map(python_values, table.slice(start, step).columns, column_types), strict=True)
@@ -70,8 +69,6 @@ def to_numpy(table: pa.Table, column_types: Sequence[SqlType]) -> dict[str, Any]
 
 
 def _array(column: pa.ChunkedArray, type: SqlType) -> Any:
-    import numpy as np
-
     if type in _NULLABLE_DTYPES and type is not types.HUGEINT:
         values = column.fill_null(pa.scalar(0).cast(column.type)).to_numpy()
     elif type.is_unicode or type.family in (Family.FLOAT, Family.TIMESTAMP, Family.TIMESTAMPTZ):
@@ -93,8 +90,6 @@ def unmasked(name: str, array: Any) -> Any:
 
 def to_pandas(table: pa.Table, column_types: Sequence[SqlType], *, date_as_object: bool = False) -> Any:
     pandas = imported("pandas", "pandas")
-    from pelton.kernels.arrow.python_values import python_values
-
     columns = [
         pandas.Series(python_values(column, type), dtype=object).fillna(pandas.NaT)
         if date_as_object and type is types.DATE
@@ -111,8 +106,6 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
         )
         values[column.is_null().to_numpy()] = pandas.NA
         return pandas.Series(values)
-    from pelton.kernels.arrow.python_values import python_values
-
     if type is types.UHUGEINT:
         return pandas.Series(python_values(column, type), dtype="float64")
     if type is types.BIT:
@@ -138,11 +131,7 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
 
 def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
     """Convert nested values for pandas. A list becomes a NumPy array, masked if it holds a NULL."""
-    import numpy as np
-
     if not type.is_list:
-        from pelton.kernels.arrow.python_values import python_values
-
         return python_values(array, type)
     flat, (element,) = array.flatten(), type.children
     missing = flat.is_null().to_numpy(zero_copy_only=False)
@@ -162,8 +151,6 @@ def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
 
 
 def _objects(values: list[Any]) -> Any:
-    import numpy as np
-
     return np.fromiter(values, object, len(values))
 
 
@@ -177,8 +164,6 @@ def _as_timestamps(dates: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
-    from pelton.kernels.arrow.python_values import python_values
-
     try:
         return pa.array(python_values(intervals, types.INTERVAL), pa.duration("us"))
     except pa.ArrowInvalid:

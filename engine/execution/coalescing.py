@@ -6,7 +6,8 @@ Rows then pass those steps in another split than their own, so this is only for 
 from collections.abc import Iterable, Iterator
 
 from pelton.execution.protocols import LocalOperator
-from pelton.kernels.compiler.memory import INLINE_BYTES, VIEW_BYTES
+from pelton.execution.rows import heap_bytes_of
+from pelton.kernels.compiler.memory import VIEW_BYTES
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import (
@@ -78,7 +79,7 @@ class Coalescer:
                 return False
             size += vector.rows * vector.type.width
             if column.type.is_text:
-                text_bytes = moves.text_bytes(vector.data, VIEW_BYTES, vector.rows, INLINE_BYTES)
+                text_bytes = heap_bytes_of([vector], vector.rows)
                 if (size := size + text_bytes) > self._most_bytes:
                     return False
                 heap = allocate(text_bytes)

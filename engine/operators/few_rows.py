@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from pelton.kernels.arrow.layout import ArrowColumn, ArrowLayout, Extent
-from pelton.kernels.compiler.memory import window
+from pelton.kernels.compiler.memory import I128, window
 from pelton.kernels.libraries import pa
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import FLOAT_FORMATS, nearest_python_value, vector_of
@@ -30,7 +30,6 @@ _AS_STORED = {
 _MOMENTS = {types.DATE: "i", types.TIMESTAMP: "q"}
 _TEXTS = (types.VARCHAR, types.JSON, types.BLOB)
 _PLAIN = frozenset([*_AS_STORED, *_MOMENTS, *_TEXTS, types.BOOLEAN, types.HUGEINT])
-_DECIMAL_BYTES = 16
 
 
 def are_plain(column_types: Sequence[SqlType]) -> bool:
@@ -109,8 +108,8 @@ def _values(content: bytes, column: ArrowColumn, type: SqlType, span: range) -> 
         values = list(map(content[heap[0] :].__getitem__, map(slice, ends, ends[1:])))
         values = list(map(bytes.decode, values)) if type.is_unicode else values
     else:
-        starts = range(data + _DECIMAL_BYTES * span.start, data + _DECIMAL_BYTES * span.stop, _DECIMAL_BYTES)
-        values = [int.from_bytes(content[at : at + _DECIMAL_BYTES], "little", signed=True) for at in starts]
+        starts = range(data + I128.width * span.start, data + I128.width * span.stop, I128.width)
+        values = [int.from_bytes(content[at : at + I128.width], "little", signed=True) for at in starts]
     if validity:
         pairs = zip(values, _bits(content, validity[0], span), strict=True)
         values = [value if is_valid else None for value, is_valid in pairs]

@@ -8,8 +8,7 @@ from itertools import chain, repeat
 from operator import getitem
 from typing import Any
 
-import numpy as np
-
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.raw import MOMENTS, nearest_python_value
 from pelton.planner import types
 from pelton.planner.logical.values import python_map
