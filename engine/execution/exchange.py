@@ -134,11 +134,13 @@ class ExchangeGroup(TaskGroup):
         return super().due_error(everything=everything) or (self._failure if is_due else None)
 
     def _advance(self, handle: TaskHandle) -> None:
-        if handle not in self._dealt and (self._queue or self._is_supplied) and not self._deal(handle):
+        is_relieved = handle.start.stands_in and self._remote and self._remote.control.has_workers
+        wants_morsel = handle not in self._dealt and not is_relieved
+        if wants_morsel and (self._queue or self._is_supplied) and not self._deal(handle):
             return
         if handle in self._dealt or handle in self._started:  # With no morsel, a task finishes.
             self._started.add(handle)
-            self.tasks = len(self._started)
+            self.tasks = min(len(self._started), len(self._runners))  # A stand-in isn't one more.
             super()._advance(handle)
         else:
             self._drop(handle)

@@ -219,7 +219,7 @@ class PipelineExecutor:
             placement = whole.of([*operators, *[self._sink] * is_last], None if group else reader)
             splits = scheduler.settings.workers if group else self._fitting(reader, reader.splits)
             tasks = self._tasks(placement, splits, is_last=is_last)
-            runners = placement.runners(tasks, reader.rows, is_concurrent=True)
+            runners = placement.runners(tasks, reader.rows, is_concurrent=True, is_last=is_last)
             job = self._job(feeding, operators, placement, reader.rows / max(tasks, 1), is_first=not group)
             flow = self._flow(placement, reader, is_streamed=not is_last)
             if not is_last:

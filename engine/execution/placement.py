@@ -16,6 +16,7 @@ from pelton.scheduler.scheduler import Scheduler
 
 # A compiled function with larger constants than this is cheaper to leave where it is.
 _MOST_BYTES_SENT = 8 << 20
+_FEW_ROWS = 20_000
 
 
 class Placement:
@@ -56,9 +57,18 @@ class Placement:
         return is_wanted and self._can_be_sent()
 
     def runners(
-        self, splits: int, rows: float, *, is_concurrent: bool = False, prefers_threads: bool = False
+        self,
+        splits: int,
+        rows: float,
+        *,
+        is_concurrent: bool = False,
+        is_last: bool = True,
+        prefers_threads: bool = False,
     ) -> list[Runner]:
-        """Choose the runners. A job that `is_concurrent` with another avoids the caller's thread too."""
+        """Choose the runners. A job that `is_concurrent` with another avoids the caller's thread too.
+
+        Only the job that `is_last` in its pipeline is watched while it runs, and so can gain runners.
+        """
         scheduler = self._scheduler
         if not self.has_user_code and not is_concurrent:
             is_local = self._is_local or (prefers_threads and scheduler.settings.executor == "auto")
@@ -72,8 +82,16 @@ class Placement:
             is_for_processes = not self._is_local and scheduler.is_worth_processes(rows)
             return (scheduler.pool.processes if is_for_processes else scheduler.pool.threads)(count)
         if not self._is_local and (self.needs_processes or (count > 1 and self._may_use_processes(rows))):
-            return scheduler.pool.processes(count)
+            may_be_brief = is_last and self._may_be_brief(rows)
+            return (scheduler.pool.processes_if_long if may_be_brief else scheduler.pool.processes)(count)
         return scheduler.pool.own_threads(count)
+
+    def _may_be_brief(self, rows: float) -> bool:
+        """Tell whether a thread might be through the rows before a worker could have started."""
+        is_open = self._scheduler.settings.executor == "auto" and not self._source
+        return (
+            is_open and rows <= _FEW_ROWS and all(d.whereabouts.is_safe_on_a_thread for d in self.definitions)
+        )
 
     def _may_use_processes(self, rows: float) -> bool:
         translations = [own.translation for each in self.definitions for own in each.procedures]

@@ -11,6 +11,7 @@ from pelton.memory.budget import SharedLimit
 from pelton.planner.errors import OperationalError
 from pelton.platform import processes, resources
 from pelton.scheduler.admission import AdmissionControl
+from pelton.scheduler.crew import Crew, HeadStart
 from pelton.scheduler.host import Caller
 from pelton.scheduler.launching import Launching
 from pelton.scheduler.runners import InlineRunner, ProcessRunner, Runner
@@ -27,6 +28,7 @@ class Pool:
         resources.allow_many_files()
         self.arena, self._admissions = Arena(), AdmissionControl()
         self.is_inherited = False
+        self._head_start = HeadStart()
         self._launching = Launching(self.arena.mapping.shared)
         self._processes: list[Background] = []
         self._threads: list[Background] = []
@@ -69,6 +71,13 @@ class Pool:
 
     def processes(self, count: int) -> list[Runner]:
         return self._take(self._processes, lambda: ProcessRunner(self._launching), count)
+
+    def processes_if_long(self, count: int) -> list[Runner]:
+        """Give a job to a thread of its own, and to processes too if it outlasts the head start."""
+        crew = Crew(self.processes(count))
+        if count and self._head_start.seconds > 0 and not self.has_started_processes:
+            (crew.stand_in,), crew.head_start = self.own_threads(1), self._head_start
+        return crew
 
     def least_busy(self, count: int, *, is_process: bool) -> Runner:
         """Choose one of so many processes, or else threads, for a job of one task."""

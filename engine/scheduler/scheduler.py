@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from queue import Empty, SimpleQueue
@@ -16,6 +15,7 @@ from pelton.memory.disk import Disk
 from pelton.memory.reservation import Reservation
 from pelton.planner.common.interrupts import INTERRUPTED, POLL_SECONDS
 from pelton.planner.errors import InterruptException, OperationalError
+from pelton.scheduler.crew import Crew
 from pelton.scheduler.granting import Granting
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.pool import Pool
@@ -36,16 +36,6 @@ _MOST_INLINE_ROWS = 20_000_000
 # A task costs a millisecond or two to set up, and should have several times that much work.
 LEAST_TASK_SECONDS, _ROWS_PER_FIRST_TASK = 0.01, 1_000_000
 _FEWEST_FIRST_TASKS = 2
-
-
-class Crew(list[Runner]):
-    """The runners that a job begins with. The `spares` join them if it proves long.
-
-    The `stand_in` gets on with the work while the first worker process is starting.
-    """
-
-    spares: Sequence[Runner] = ()
-    stand_in: Runner | None = None
 
 
 class Scheduler:

@@ -14,13 +14,14 @@ from typing import NamedTuple
 from pelton.kernels.operators.aggregate.strategy import History
 from pelton.kernels.operators.limit_counter import COUNTER_BYTES, start_counter
 from pelton.memory.reservation import OnHeap, Reservation
+from pelton.scheduler.crew import Crew, HeadStart
 from pelton.scheduler.granting import Granting
 from pelton.scheduler.handle import Inbox, Remote, TaskHandle
 from pelton.scheduler.launching import worker_environment
 from pelton.scheduler.messages import pickled
 from pelton.scheduler.reorder import Output, OutputStream, Reorder
 from pelton.scheduler.runners import InlineRunner, Runner
-from pelton.scheduler.scheduler import LEAST_TASK_SECONDS, Crew, Scheduler
+from pelton.scheduler.scheduler import LEAST_TASK_SECONDS, Scheduler
 from pelton.scheduler.task import FIRST_SLAB_BYTES, Control, Job, Report, Start
 
 _SLABS_PER_SHARE = 4
@@ -85,6 +86,8 @@ class TaskGroup:
         self._all_step_rows: list[int] = []
         self._step_seconds: dict[int, list[float]] = {}
         self._spares = list(runners.spares) if isinstance(runners, Crew) else []
+        # While the stand-in has the job to itself: the head start that it is using up, and since when.
+        self._alone: tuple[HeadStart, float] | None = None
         self._slices: list[threading.Lock] = []
         self._remote: Remote | None = None
         # How many splits were unclaimed at the last review, and since when.
@@ -192,11 +195,14 @@ class TaskGroup:
             tasks = len(self._runners) + len(self._spares)
             granting = self._granting or scheduler.granting(tasks)
             self._remote = Remote(pickled(self._start), worker_environment(), granting, control, reservation)
-        for runner in self._runners:
-            self._add_task(runner, self._start)
-        if isinstance(self._runners, Crew) and self._runners.stand_in:
-            self._add_task(self._runners.stand_in, self._start._replace(stands_in=True))
-        self._next_review = time.monotonic() + _REVIEW_SECONDS if self._spares else math.inf
+        crew = self._runners if isinstance(self._runners, Crew) else None
+        if crew and crew.head_start:
+            self._alone, self.tasks = (crew.head_start, time.monotonic()), 1
+            self._next_review = time.monotonic() + crew.head_start.seconds
+        else:
+            self._add_first_tasks()
+        if crew and crew.stand_in:
+            self._add_task(crew.stand_in, self._start._replace(stands_in=True))
 
     def resume(self) -> None:
         waiting, flow = self._waiting, self._flow
@@ -253,10 +259,21 @@ class TaskGroup:
         if not self._control:
             return
         self._stop(is_ending=True)
+        self._end_head_start()
         self.splits_started = min(self._control[0].next_split, self._splits.stop) - self._splits.start
         while self._live:
             self._drop(next(iter(self._live)))
         self._control, self._remote, self._waiting = None, None, Reorder(0, in_order=False)
+
+    def _add_first_tasks(self) -> None:
+        for runner in self._runners:
+            self._add_task(runner, self._start)
+        self._next_review = time.monotonic() + _REVIEW_SECONDS if self._spares else math.inf
+
+    def _end_head_start(self) -> None:
+        if self._alone:
+            (head_start, since), self._alone = self._alone, None
+            head_start.seconds -= time.monotonic() - since
 
     def _add_task(self, runner: Runner, start: Start) -> None:
         scheduler = self._scheduler
@@ -277,6 +294,11 @@ class TaskGroup:
     def _review(self) -> None:
         """Add tasks for as much work as seems to be left, unless those that there are wait for the reader."""
         assert self._control
+        if self._alone:
+            self._end_head_start()
+            self._add_first_tasks()
+            self.tasks = min(len(self._runners), len(self._splits))
+            return
         now, control = time.monotonic(), self._control[0]
         unclaimed = 0 if control.stop else self._splits.stop - control.next_split
         if unclaimed != self._progress[0] or self._paused:

@@ -82,6 +82,11 @@ class Whereabouts:
         return self._is_checked and self._verdict.draws
 
     @property
+    def is_safe_on_a_thread(self) -> bool:
+        """Whether it is shown to need neither a copy nor a process of its own."""
+        return self._is_checked and not self.state and not self._verdict.needs_isolation
+
+    @property
     def needs_callers_thread(self) -> bool:
         return bool(self.state) and self._changes.needs_callers_thread
 

@@ -12,11 +12,22 @@ from typing import Any
 
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.bytecode import Program
 from pelton.kernels.udf.translator.semantics import rules
-from pelton.kernels.udf.translator.values import Abstract, Frame, Known, UnsupportedError, Value
+from pelton.kernels.udf.translator.values import (
+    Abstract,
+    Callers,
+    Frame,
+    Known,
+    Namespace,
+    UnsupportedError,
+    Value,
+)
 
 # A place with more versions than this is in a loop that builds a text, and not one over constants.
 _MOST_VERSIONS_WITH_CONSTANTS = 40
+# Most members of a frame are of these classes, and hold nothing to copy.
+_PLAIN = frozenset({type(None), bool, int, Program, Namespace, Callers})
 
 
 class Versions:
@@ -95,8 +106,15 @@ class _Copier:
         self._copies[id(thing)] = len(self._copies), copy
         shape.append(type(thing))
         own = self._of_frame(thing) if isinstance(thing, Frame) and self._running else {}
+        copied_members = vars(copy)
         for name, member in vars(thing).items():
-            setattr(copy, name, own[name] if name in own else self(member))
+            if name in own:
+                copied_members[name] = own[name]
+            elif type(member) in _PLAIN:
+                shape.append(member)
+                copied_members[name] = member
+            else:
+                copied_members[name] = self(member)
         return copy
 
     def _of_frame(self, frame: Frame) -> dict[str, Any]:

@@ -46,13 +46,15 @@ _SETTERS = ("", "__setattr__", "__delattr__", "__dict__")
 class Verdict(NamedTuple):
     """The result of a check. `state` is a clause that says why the function may have some, or is empty.
 
-    One that `draws` takes entropy from the system, so that equal calls differ.
+    One that `draws` takes entropy from the system, so that equal calls differ. One that `needs_isolation` may
+    end, hang or identify its process.
     """
 
     state: str = ""
     reads: Callable[[], Footprint] = Footprint
     reads_surroundings: bool = False
     draws: bool = False
+    needs_isolation: bool = False
 
 
 def check_function(function: object, *, takes_containers: bool) -> Verdict:
@@ -118,7 +120,7 @@ def _verdict(start: Callable[["_Analysis", Value], None], takes_containers: bool
         objects = (each for atom in heap.shared.values() for each in atom.objects)
         return Footprint(identities(objects), frozenset(heap.names), heap.reads_surroundings)
 
-    return Verdict("", reads, heap.reads_surroundings, analysis.draws)
+    return Verdict("", reads, heap.reads_surroundings, analysis.draws, heap.needs_isolation)
 
 
 class _Analysis(Objects):
@@ -180,6 +182,7 @@ class _Analysis(Objects):
         if not library.is_stateless(module, name) or ("." in name and not module.startswith("pyarrow")):
             raise StateError(f"it calls {callee.label}, which may have state")
         heap.reads_surroundings |= bool(library.SURROUNDINGS.fullmatch(full))
+        heap.needs_isolation |= full in library.OF_THE_PROCESS or full.startswith("re.")
         heap.reads_clock |= bool(library.CLOCKS.fullmatch(full))
         self.draws |= bool(library.ENTROPY.fullmatch(full)) or (full in library.SEEDED and not given)
         if (special := self._special_function(full, arguments, site)) is not None:

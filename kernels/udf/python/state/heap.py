@@ -118,7 +118,7 @@ class Heap:
         self.version = self._steps = 0
         self.names: set[str] = set()
         self.shared: dict[Hashable, Shared] = {}
-        self.reads_surroundings = self.reads_clock = False
+        self.reads_surroundings = self.reads_clock = self.needs_isolation = False
         # The name of a cache that the function uses, if there is one.
         self.cache = ""
         self._made: dict[Hashable, Made] = {}

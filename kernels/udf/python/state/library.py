@@ -47,17 +47,19 @@ SURROUNDINGS = re.compile(
 CLOCKS = re.compile(r"time\.(time|monotonic|perf_counter|\w+_time)(_ns)?")
 CLOCK_METHODS = words("now today utcnow")
 LOCAL_TIME_METHODS = words("fromtimestamp astimezone timestamp now today")
-# A function that ends its process is better off in a worker.
+# These tell which process or thread runs them, or end it.
+OF_THE_PROCESS = words("os.getpid os.getppid os._exit os.abort os.kill thread.get_ident thread.get_native_id")
+# A pattern may backtrack for ever with the interpreter's lock held, and then only a process can be stopped.
+MATCHING = words("match fullmatch search findall finditer sub subn")
 _OTHERS = words("""
-    os.getpid os.getppid os.fspath os._exit os.abort os.kill sys.exit sys.intern sys.getsizeof
-    thread.get_ident thread.get_native_id
+    os.fspath sys.exit sys.intern sys.getsizeof
     time.sleep time.time time.time_ns time.monotonic time.perf_counter time.process_time
     time.thread_time time.gmtime time.strptime contextlib.suppress pathlib.PurePath pathlib.PurePosixPath
     pathlib.PureWindowsPath pandas.isna pandas.notna pandas.Series pandas.Timestamp pandas.NAType
     pandas.NaTType gzip.compress gzip.decompress
 """)
 
-_KNOWN = _OTHERS | _CONSUMED | SEEDED
+_KNOWN = OF_THE_PROCESS | _OTHERS | _CONSUMED | SEEDED
 # What a function's result holds of its arguments. That of any other may be, or hold, any part of them.
 SCALAR_RESULTS = re.compile(
     r"builtins\.(len|int|float|bool|str|bytes|repr|format|ord|chr|hash|range|any|all|round)|c?math\.\w+"

@@ -88,6 +88,7 @@ class Objects:
             raise StateError(f"it uses {name}, which may have an effect")
         self.heap.spend(len(owners))
         self.heap.reads_clock |= name in library.CLOCK_METHODS
+        self.heap.needs_isolation |= name in library.MATCHING
         self.heap.reads_surroundings |= name in library.LOCAL_TIME_METHODS
         return joined(self._attribute(each, name, site) for each in self.heap.as_data(owners))
 
