@@ -13,6 +13,7 @@ from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, U32
 from pelton.kernels.compiler.primitives import checked_multiply, empty_text, make_text, quotient
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
+from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import (
     AnyVector,
     DictionaryVector,
@@ -23,7 +24,17 @@ from pelton.kernels.vectors.vector import (
     nulls,
 )
 from pelton.planner.errors import ConversionException, InternalException
-from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, MAX_DECIMAL_PRECISION, NULL, UUID, Family, SqlType
+from pelton.planner.types import (
+    BLOB,
+    BOOLEAN,
+    INTERVAL,
+    MAX_DECIMAL_PRECISION,
+    NULL,
+    UUID,
+    VARCHAR,
+    Family,
+    SqlType,
+)
 from pelton.planner.types.enums import code_type
 
 Offsets = TypeVar("Offsets", bound=Pointer[int])
@@ -59,7 +70,8 @@ def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int, z
 
 @lru_cache(64)
 def _members(enum: SqlType) -> pa.Array:
-    return pa.array(enum.members, pa.string())
+    # `pa.array` would import pandas.
+    return to_arrow(vector_of([member.encode() for member in enum.members], VARCHAR))
 
 
 def _from_members(array: pa.Array, type: SqlType) -> Vector:

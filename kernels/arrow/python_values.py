@@ -94,7 +94,10 @@ def _structs(array: Any, type: SqlType) -> Iterable[Any]:
 def _lists(array: Any, type: SqlType) -> Iterable[Any]:
     """Convert the elements all at once, and then slice them by row."""
     start, rows = array.offset, len(array)
-    offsets = np.arange(start, start + rows + 1) * type.size if type.size else array.offsets.to_numpy()
+    if type.size:
+        offsets = np.arange(start, start + rows + 1) * type.size
+    else:  # Arrow's own `to_numpy` would import pandas.
+        offsets = _stored(array.offsets, f"<i{array.offsets.type.byte_width}")
     is_map, first = type.family is Family.MAP, int(offsets[0])
     element = struct_of(None, type.children) if is_map else type.children[0]
     elements = python_values(array.values.slice(first, int(offsets[-1]) - first), element)

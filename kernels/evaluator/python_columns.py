@@ -30,6 +30,8 @@ _PLAIN_CLASSES: dict[SqlType, type] = {
     types.DATE: dt.date,
     types.TIMESTAMP: dt.datetime,
 }
+# Arrow imports pandas before it converts any, which takes a quarter of a second.
+_VALUES_WORTH_ARROW = 1000
 
 
 def results_of(values: Sequence[Any], slot: Slot, what: str) -> AnyVector:
@@ -40,7 +42,9 @@ def results_of(values: Sequence[Any], slot: Slot, what: str) -> AnyVector:
 
 
 def plain_array(values: Sequence[Any], slot: Slot) -> pa.Array | None:
-    """The results as an array, if they are all of their type's own class."""
+    """The results as an array, if they are many, and all of their type's own class."""
+    if len(values) < _VALUES_WORTH_ARROW:
+        return None
     kind = _PLAIN_CLASSES.get(slot.type)
     is_plain = set(map(type, values)) - ({type(None)} if slot.allows_none else set()) == {kind}
     if is_plain and not (kind is dt.datetime and any(each.tzinfo for each in values if each)):

@@ -90,6 +90,23 @@ def test_a_short_script_that_reads_a_file_needs_neither_pyarrow_nor_numpy(tmp_pa
     assert run_script(tmp_path, code).splitlines() == [f"[{row}] {row}", "[]"]
 
 
+def test_letter_case_patterns_lists_and_a_few_python_calls_need_no_pandas(tmp_path):
+    code = """
+        import json, sys
+        import pelton
+
+        print(pelton.sql("SELECT upper('é' || range) FROM range(1)").fetchall(), "pyarrow" in sys.modules)
+        pelton.create_function("quoted", lambda text: json.dumps(text), [str], str)
+        texts = pelton.sql("SELECT 'a' || range AS t FROM range(1)")
+        columns = "quoted(t), [t], regexp_extract(t, '[a-z]'), t::ENUM('a0')"
+        print(texts.select(columns).fetchall(), "pandas" in sys.modules)
+    """
+    assert run_script(tmp_path, code).splitlines() == [
+        "[('É0',)] False",
+        """[('"a0"', ['a0'], 'a', 'a0')] False""",
+    ]
+
+
 def test_a_worker_can_load_the_operators_without_pyarrow(tmp_path):
     code = """
         import sys

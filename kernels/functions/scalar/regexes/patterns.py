@@ -45,7 +45,7 @@ def prepared(pattern: str, options: str) -> str:
 
     plain = escaped(pattern) if "l" in options else pattern
     try:
-        pc.match_substring_regex(pa.array([""]), plain)
+        pc.match_substring_regex(pa.nulls(1, pa.string()), plain)
     except pa.ArrowInvalid as error:
         raise InvalidDataError(str(error)) from None
     last = _TOKEN.findall(plain)[-1:]

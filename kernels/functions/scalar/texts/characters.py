@@ -8,13 +8,13 @@ from pelton.kernels.compiler.memory import I64, INLINE_BYTES, LOW_BITS, U8, U16,
 from pelton.kernels.compiler.primitives import make_text, shift_right, wrapping_add
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
+from pelton.kernels.functions.scalar.texts.case_runs import CASE_RUNS
 from pelton.kernels.vectors.comparing import last_not_above
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, INTEGER, VARCHAR
 
 _LAST_CODE_POINT = 0x10FFFF
 _FIRST_SURROGATE, _LAST_SURROGATE = 0xD800, 0xDFFF
-_CASED_RANGES = (1, 0x2E00), (0xA640, 0xAC00), (0xFB00, 0x11900), (0x16E00, 0x16F00), (0x1E900, 0x1EA00)
 _LISTED_POINTS = 0x600
 _UPPER_A, _LOWER_A = b"Aa"
 
@@ -70,31 +70,27 @@ def character(space: U8, point: int) -> tuple[Text, bool]:
 @macro("upper ucase", (VARCHAR,), examples={"upper('año')": "AÑO"})
 def upper(text: Expr) -> Expr:
     """The text with every letter in upper case."""
-    return call(_in_case, [text, integer(_LOWER_A), _case_table("utf8_upper")], VARCHAR)
+    return call(_in_case, [text, integer(_LOWER_A), _case_table("upper")], VARCHAR)
 
 
 @macro("lower lcase", (VARCHAR,), examples={"lower('AÑO')": "año"})
 def lower(text: Expr) -> Expr:
     """The text with every letter in lower case."""
-    return call(_in_case, [text, integer(_UPPER_A), _case_table("utf8_lower")], VARCHAR)
+    return call(_in_case, [text, integer(_UPPER_A), _case_table("lower")], VARCHAR)
 
 
 def lower_constant(text: str) -> str:
     """What SQL's `lower` gives for a constant. Beyond ASCII, Python's own rules differ."""
-    return text.lower() if text.isascii() else text.translate(_case_changes("utf8_lower"))
+    return text.lower() if text.isascii() else text.translate(_case_changes("lower"))
 
 
 @cache
 def _case_changes(function: str) -> dict[int, int]:
-    """The characters that change, by the same utf8proc library that DuckDB uses, which Arrow has too."""
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    points = np.concatenate([np.arange(*ends, dtype="<u4") for ends in _CASED_RANGES])
-    changed = pc.call_function(function, [pa.scalar(points.tobytes().decode("utf-32-le"))]).as_py()
-    results = np.frombuffer(changed.encode("utf-32-le"), "<u4")
-    return dict(np.stack([points, results], axis=1)[points != results].tolist())
+    """The characters that change, in order. Python's and Arrow's tables differ from version to version."""
+    runs = CASE_RUNS[function]
+    return {
+        point: point + shift for first, last, step, shift in runs for point in range(first, last + 1, step)
+    }
 
 
 @cache
