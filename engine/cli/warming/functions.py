@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 
 from pelton.api.connection import Connection
 from pelton.cli.warming.calls import Case, Choice, cases, columns_in
@@ -17,10 +18,15 @@ _REFUSALS = (DataError, NotSupportedError, ProgrammingError)
 
 
 def warm_functions(db: Connection, *, share: slice) -> None:
-    for case in list(cases(partial(type_of, db), every_overload=True))[share]:
+    for case in share_of_cases(db, share):
         if (choice := _first_accepted(db, case, case.choices())) is not None:
             for kept in range(len(columns_in(choice))):
                 _first_accepted(db, case, case.with_constants(choice, kept))
+
+
+def share_of_cases(db: Connection, share: slice) -> list[Case]:
+    """Sort the cases first, since they come in the order of imports, which differs between processes."""
+    return sorted(cases(partial(type_of, db), every_overload=True), key=attrgetter("name", "call"))[share]
 
 
 def type_of(db: Connection, value: str) -> SqlType | None:

@@ -17,6 +17,7 @@ _COLUMNS = {
     "small": "(n % 97 + 1)::SMALLINT",
     "day": "DATE '2026-01-01' + (n % 97)::INTEGER",
     "moment": "TIMESTAMP '2026-01-01 08:30:00' + INTERVAL (n % 97) HOUR",
+    "span": "to_minutes(n % 97)",
     "s": "'a text that is long ' || n % 97",
     "flag": "n % 2 = 0",
     "id": "n",
@@ -27,6 +28,7 @@ _OPERANDS = [*_NUMBERS, "w", "h"]
 _CONSTANTS = {
     **dict.fromkeys([*_OPERANDS, "small"], ("5", "7")),
     **dict.fromkeys(["day", "moment"], ("'2026-01-02'", "'2026-01-05'")),
+    "span": ("INTERVAL 5 MINUTE", "INTERVAL 7 MINUTE"),
     "s": ("'a'", "'b'"),
 }
 _PAIRS = "t JOIN t AS u USING (id)"
@@ -40,6 +42,7 @@ _SHAPES = (
     "SELECT left(s, 2), right(s, 2), upper(s) FROM t",
     "SELECT lower(s), length(s), s[2:5], substring(s, 1, 2), s || 'a', concat(s, s), trim(s) FROM t",
     "SELECT flag AND i > 1, flag OR i > 1, NOT flag, i % 7, b % 7, b // 7, flag IS NULL, s || s FROM t",
+    "SELECT if(flag, 1, 0), if(flag, 1, NULL) FROM t",
     "SELECT * FROM t WHERE s LIKE '%long%' AND id % 2 = 0 ORDER BY s, i DESC",
     "SELECT * FROM t WHERE i > 1 ORDER BY id DESC LIMIT 3",
     "SELECT s, kind, count(*) FROM t GROUP BY ALL",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import tpch_data
+from scripts import run_script
 from wcwidth import wcswidth
 
 import pelton
@@ -244,3 +245,19 @@ def test_warm_fills_the_cache(tmp_path):
         )
         result = db.sql(f"SELECT {calls} FROM ? GROUP BY ALL", [tmp_path / "t.csv"])
         assert (len(result.fetchall()), result.stats.kernels_compiled) == (2, 0)
+
+
+@pytest.mark.slow
+def test_the_shares_of_warming_do_not_depend_on_what_a_process_has_imported(tmp_path):
+    code = """
+        import pelton
+        from pelton.cli.warming.functions import share_of_cases
+
+        db = pelton.connect()
+        db.sql("SELECT {}").fetchall()
+        print([case.name for case in share_of_cases(db, slice(0, None, 2))])
+    """
+    first, second = (
+        run_script(tmp_path, code.format(call)) for call in ("1", "levenshtein('a', 'b'), mode(1)")
+    )
+    assert first == second and first.count(",") > 500
