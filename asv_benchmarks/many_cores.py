@@ -16,7 +16,7 @@ from unittest import mock
 import psutil
 
 import pelton
-from pelton.platform import processes
+from pelton.platform.workers import Pipe
 
 from .common import QUERIES, connect
 
@@ -79,8 +79,8 @@ def _counting_messages() -> Iterator[list[None]]:
     def counted(method: Callable[..., object]) -> Callable[..., object]:
         return lambda *arguments: messages.append(None) or method(*arguments)
 
-    methods = {name: counted(getattr(processes.Pipe, name)) for name in ("send", "send_bytes", "recv")}
-    with mock.patch.multiple(processes.Pipe, **methods):
+    methods = {name: counted(getattr(Pipe, name)) for name in ("send", "send_bytes", "recv")}
+    with mock.patch.multiple(Pipe, **methods):
         yield messages
 
 

@@ -1,10 +1,11 @@
-"""All that differs between operating systems. `posix/` and `windows/` have the same names in five modules.
+"""All that differs between operating systems. `posix/` and `windows/` have the same names in six modules.
 
 files       positioned reads, nameless files, locks, renames and syncs
 memory      memory that processes share, and views of files
 paths       how paths are spelt, and which names a file can have
-processes   workers and their pipes, interrupts and forks
+processes   forks, and whether a process lives
 resources   the CPUs and memory that may be used
+workers     starting and interrupting workers, and their pipes
 """
 
 import sys

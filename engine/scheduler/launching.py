@@ -4,9 +4,13 @@ import os
 import sys
 import threading
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from pelton.kernels.udf.python.surroundings import WORKER_ENVIRONMENT
-from pelton.platform import memory, processes
+from pelton.platform import memory
+
+if TYPE_CHECKING:
+    from pelton.platform import workers
 
 Environment = Mapping[str, str]
 
@@ -32,14 +36,16 @@ class Launching:
 
     def __init__(self, shared: memory.SharedMemory) -> None:
         self._shared = shared
-        self._launcher: processes.Launcher | None = None
+        self._launcher: workers.Launcher | None = None
         self._lock = threading.Lock()
 
-    def launcher(self) -> processes.Launcher:
+    def launcher(self) -> "workers.Launcher":
+        from pelton.platform import workers
+
         with self._lock:
             if self._launcher is None:
                 path = [os.path.abspath(folder) for folder in sys.path]
-                self._launcher = processes.Launcher(_BOOTSTRAP, path, self._shared, worker_environment())
+                self._launcher = workers.Launcher(_BOOTSTRAP, path, self._shared, worker_environment())
             return self._launcher
 
     def cancel(self) -> None:

@@ -2,15 +2,17 @@
 
 import threading
 from contextlib import suppress
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from pelton.memory.mapping import Mapping
-from pelton.platform import processes
 from pelton.scheduler.handle import TaskHandle, WorkerLostError
 from pelton.scheduler.host import Caller, HostedTask, as_pelton_error
 from pelton.scheduler.launching import Environment, Launching
 from pelton.scheduler.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, Request, pickled
 from pelton.scheduler.task import Report
+
+if TYPE_CHECKING:
+    from pelton.platform import workers
 
 # Killing a worker also ends the tasks that other queries have paused in it.
 _GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 10.0
@@ -71,8 +73,8 @@ class ProcessRunner:
     is_process = True
 
     def __init__(self, launching: Launching) -> None:
-        self._launching = launching
-        self._worker: processes.Worker | None = None
+        self._launcher = launching.launcher()
+        self._worker: workers.Worker | None = None
         self._generation = 0
         self._environment: Environment = {}
         self._tasks: dict[int, int] = {}
@@ -185,12 +187,11 @@ class ProcessRunner:
         report: Report = message
         return report
 
-    def _started(self) -> processes.Worker:
+    def _started(self) -> "workers.Worker":
         if self._is_closed:
             raise EOFError
         if self._worker is None:
-            launcher = self._launching.launcher()
-            self._worker, self._environment = launcher.start(), launcher.environment
+            self._worker, self._environment = self._launcher.start(), self._launcher.environment
             if self._is_closed:  # It was too late to be killed with the others.
                 raise EOFError
         return self._worker

@@ -25,7 +25,7 @@ from pelton.memory.grant import Grant
 from pelton.memory.mapping import Block, Mapping
 from pelton.planner.common.collector import collector_paused
 from pelton.planner.logical.expressions import number_columns_apart
-from pelton.platform import processes
+from pelton.platform import workers
 from pelton.scheduler.host import HostedTask, as_pelton_error
 from pelton.scheduler.messages import (
     COMPILE,
@@ -53,7 +53,7 @@ _PRELOADED = (
 
 def main(argument: str) -> None:
     """Serve the parent."""
-    parent = processes.Parent(argument, _preload)
+    parent = workers.Parent(argument, _preload)
     number_columns_apart()
     try:
         _Worker(parent).serve()
@@ -71,7 +71,7 @@ def _preload() -> None:
 
 
 class _Worker:
-    def __init__(self, parent: processes.Parent) -> None:
+    def __init__(self, parent: workers.Parent) -> None:
         self._parent, self._pipe, self._mapping = parent, parent.pipe, Mapping(parent.memory)
         self._tasks: dict[int, tuple[HostedTask, _Requests]] = {}
 
@@ -131,7 +131,7 @@ class _Worker:
 class _Requests:
     """Sends one task's requests to the parent."""
 
-    def __init__(self, parent: processes.Parent, mapping: Mapping) -> None:
+    def __init__(self, parent: workers.Parent, mapping: Mapping) -> None:
         self._parent, self._pipe, self._mapping = parent, parent.pipe, mapping
         self._spill_file: int | None = None
         self._grant: Block | None = None

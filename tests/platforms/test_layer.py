@@ -39,7 +39,10 @@ def public_names(body, prefix=""):
 
 @pytest.mark.parametrize(
     "pair",
-    [("posix/linux", "posix/macos"), *((f"posix/{name}", f"windows/{name}") for name in platform.__all__)],
+    [
+        ("posix/linux", "posix/macos"),
+        *((f"posix/{name}", f"windows/{name}") for name in (*platform.__all__, "workers")),
+    ],
     ids=lambda pair: pair[1],
 )
 def test_both_systems_have_the_same_names(pair):

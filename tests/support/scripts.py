@@ -11,8 +11,6 @@ from pathlib import Path
 
 import psutil
 
-from pelton.platform import processes
-
 
 def start_script(folder, code, **environment):
     path = folder / "script.py"
@@ -46,10 +44,16 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+def _starts_by_spawning():
+    from pelton.platform.posix.workers import starting
+
+    return starting.__name__.endswith("spawning")
+
+
 def workers_of(pid=None):
     """The worker processes of this process, or of another. On Linux their parent is a fork server."""
     children = psutil.Process(pid).children()
-    if sys.platform != "linux" or processes.starting.__name__.endswith("spawning"):
+    if sys.platform != "linux" or _starts_by_spawning():
         return children
     workers = []
     for server in children:

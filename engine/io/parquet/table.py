@@ -1,6 +1,5 @@
 """Parquet files as one table: their common columns, their statistics, and the row groups worth reading."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -88,8 +87,12 @@ class ParquetTable(FilesTable):
         return not any(self._footers[number].group_rows)
 
     def _partition_types(self) -> Mapping[str, SqlType]:
+        if not (stored := self._footers[0].partition_types):
+            return {}
+        import json
+
         try:
-            return dict(typed(json.loads(self._footers[0].partition_types or "{}")))
+            return dict(typed(json.loads(stored)))
         except (Error, ValueError, AttributeError):
             return {}
 

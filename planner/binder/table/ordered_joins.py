@@ -51,6 +51,9 @@ def as_of(node: syntax.Join, left: Plan, right: Plan, kind: JoinKind, condition:
     lead = WindowCall("lead", (bound.right, Literal(1, BIGINT), Literal(None, type)), type)
     order = (bound.right, Direction(descending=bound.is_right_greater))
     right = Window(right, ((following, lead),), tuple(key.right for key in keys), (order,))
+    if node.side not in ("RIGHT", "FULL"):  # Of rows with equal keys, only the last can be nearest.
+        is_last = Or((Compare(Comparison.NOT_EQUAL, bound.right, following), IsNull(following)))
+        right = filtered(right, [is_last])
     is_nearest = Or((Compare(_OPPOSITES[bound.comparison], bound.left, following), IsNull(following)))
     first, second = (right, left) if node.side == "RIGHT" else (left, right)
     return Join(first, second, kind, conjunction([condition, is_nearest]))

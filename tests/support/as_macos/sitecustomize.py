@@ -73,5 +73,5 @@ sys.addaudithook(_hide_from_pelton)
 # Kernels are still compiled for Linux, so only this one package is misled.
 __import__("pelton")
 sys.platform, ctypes.CDLL = "darwin", _Libc
-__import__("pelton.platform")
+__import__("pelton.platform.workers")
 sys.platform, ctypes.CDLL = "linux", _real_library
