@@ -58,7 +58,7 @@ class Settings:
         Executor("auto", "processes", "threads"),
         Doc(
             "'auto' takes processes, except for small inputs and data that is in the caller's memory. "
-            "Plain Python gets processes even then, if it can be sent to them. "
+            "Plain Python gets processes even then, if it can be sent and isn't over in a moment. "
             "A Dask client runs queries [on its cluster](cluster.md)."
         ),
     ] = "auto"
