@@ -168,6 +168,7 @@ class PipelineExecutor:
             runners = placement.runners(
                 1 if is_brief else tasks,
                 rows * (_COUNTING_SHARE if is_counting else 1),
+                may_begin_alone=not source.shuffles_locally,  # A group's parallelism is planned.
                 prefers_threads=self._delivers_in_bulk(reader, operators),
             )
             rows_per_task = rows / max(len(runners), 1)
@@ -219,7 +220,8 @@ class PipelineExecutor:
             placement = whole.of([*operators, *[self._sink] * is_last], None if group else reader)
             splits = scheduler.settings.workers if group else self._fitting(reader, reader.splits)
             tasks = self._tasks(placement, splits, is_last=is_last)
-            runners = placement.runners(tasks, reader.rows, is_concurrent=True, is_last=is_last)
+            # Only the last job is watched while it runs, and so can gain runners.
+            runners = placement.runners(tasks, reader.rows, is_concurrent=True, may_begin_alone=is_last)
             job = self._job(feeding, operators, placement, reader.rows / max(tasks, 1), is_first=not group)
             flow = self._flow(placement, reader, is_streamed=not is_last)
             if not is_last:

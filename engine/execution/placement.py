@@ -62,12 +62,12 @@ class Placement:
         rows: float,
         *,
         is_concurrent: bool = False,
-        is_last: bool = True,
+        may_begin_alone: bool = False,
         prefers_threads: bool = False,
     ) -> list[Runner]:
         """Choose the runners. A job that `is_concurrent` with another avoids the caller's thread too.
 
-        Only the job that `is_last` in its pipeline is watched while it runs, and so can gain runners.
+        One that `may_begin_alone` can start on one thread, and gain its other runners later.
         """
         scheduler = self._scheduler
         if not self.has_user_code and not is_concurrent:
@@ -82,7 +82,7 @@ class Placement:
             is_for_processes = not self._is_local and scheduler.is_worth_processes(rows)
             return (scheduler.pool.processes if is_for_processes else scheduler.pool.threads)(count)
         if not self._is_local and (self.needs_processes or (count > 1 and self._may_use_processes(rows))):
-            may_be_brief = is_last and self._may_be_brief(rows)
+            may_be_brief = may_begin_alone and self._may_be_brief(rows)
             return (scheduler.pool.processes_if_long if may_be_brief else scheduler.pool.processes)(count)
         return scheduler.pool.own_threads(count)
 

@@ -25,7 +25,9 @@ def quoted(n: int) -> str:
 
 
 def slowly_quoted(n: int) -> str:
-    time.sleep(0.03)
+    end = time.monotonic() + 0.03
+    while time.monotonic() < end:
+        pass
     return json.dumps([n])
 
 

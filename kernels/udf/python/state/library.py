@@ -47,13 +47,15 @@ SURROUNDINGS = re.compile(
 CLOCKS = re.compile(r"time\.(time|monotonic|perf_counter|\w+_time)(_ns)?")
 CLOCK_METHODS = words("now today utcnow")
 LOCAL_TIME_METHODS = words("fromtimestamp astimezone timestamp now today")
-# These tell which process or thread runs them, or end it.
-OF_THE_PROCESS = words("os.getpid os.getppid os._exit os.abort os.kill thread.get_ident thread.get_native_id")
+# These tell which process or thread runs them, end it, or block where only a signal can reach them.
+OF_THE_PROCESS = words("""
+    os.getpid os.getppid os._exit os.abort os.kill thread.get_ident thread.get_native_id time.sleep
+""")
 # A pattern may backtrack for ever with the interpreter's lock held, and then only a process can be stopped.
 MATCHING = words("match fullmatch search findall finditer sub subn")
 _OTHERS = words("""
     os.fspath sys.exit sys.intern sys.getsizeof
-    time.sleep time.time time.time_ns time.monotonic time.perf_counter time.process_time
+    time.time time.time_ns time.monotonic time.perf_counter time.process_time
     time.thread_time time.gmtime time.strptime contextlib.suppress pathlib.PurePath pathlib.PurePosixPath
     pathlib.PureWindowsPath pandas.isna pandas.notna pandas.Series pandas.Timestamp pandas.NAType
     pandas.NaTType gzip.compress gzip.decompress
