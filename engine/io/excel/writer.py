@@ -52,7 +52,8 @@ class WorkbookEncoding(Encoding):
         self.chunk_rows = _CHUNK_CELLS // len(self.names)
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Chunk:
-        return Chunk((), [column.to_pylist() for column in table.columns])
+        # Chunks may wait their turn, so they become Python's larger objects only as they are written.
+        return Chunk((), [pa.concat_arrays(column.chunks) for column in table.columns] if table else [])
 
     def assembly(self) -> Assembly:
         return _Workbook(self)
@@ -99,12 +100,12 @@ class _Workbook(Assembly):
                 for at, name in enumerate(self._encoding.names):
                     self._write_text(at, name, bold)
                 self._row = 1
-            if self._row + len(note[0]) > MOST_ROWS:
+            if note and self._row + len(note[0]) > MOST_ROWS:
                 raise OutOfRangeException(
                     f"A sheet holds {MOST_ROWS:,} rows with its header, and there are more. "
                     "Divide them with PARTITION_BY, or write CSV or Parquet"
                 )
-            for row in zip(*note, strict=True):
+            for row in zip(*(column.to_pylist() for column in note), strict=True):
                 self._write_row(row)
         return b""
 
