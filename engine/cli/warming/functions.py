@@ -1,6 +1,6 @@
 """Compiles the kernels of every function, aggregate and cast, by calling each on a few rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from pelton.api.connection import Connection
 from pelton.cli.warming.calls import Case, Choice, cases, columns_in
+from pelton.cli.warming.values import Values
 from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
 from pelton.planner.types import SqlType
 
@@ -42,15 +43,34 @@ def type_of(db: Connection, value: str) -> SqlType | None:
 def _first_accepted(db: Connection, case: Case, choices: Iterable[Choice]) -> Choice | None:
     for choice in islice(choices, _MOST_TRIALS):
         with suppress(*_REFUSALS):
-            _call(db, case, choice, "range")
-            _call(db, case, choice, "nullif(range, 7)")
+            _call(db, case, choice, _whole)
+            _call(db, case, choice, _with_a_null)
+            if any(map(_is_list, columns_in(choice))):
+                with suppress(*_REFUSALS):
+                    _call(db, case, choice, _with_a_null_item)
             return choice
     return None
 
 
-def _call(db: Connection, case: Case, choice: Choice, number: str) -> None:
+def _whole(values: Values) -> str:
+    return values.sql("range")
+
+
+def _with_a_null(values: Values) -> str:
+    return values.sql("nullif(range, 7)")
+
+
+def _with_a_null_item(values: Values) -> str:
+    return f"if(range = 8, [NULL], {_with_a_null(values)})" if _is_list(values) else _with_a_null(values)
+
+
+def _is_list(values: Values) -> bool:
+    return values.template.endswith("[]")
+
+
+def _call(db: Connection, case: Case, choice: Choice, column: Callable[[Values], str]) -> None:
     names = {values: f"c{at}" for at, values in enumerate(columns_in(choice))}
-    columns = "".join(f", {values.sql(number)} AS {name}" for values, name in names.items())
+    columns = "".join(f", {column(values)} AS {name}" for values, name in names.items())
     db.sql(f"CREATE OR REPLACE TABLE t AS SELECT range AS id, range % 3 AS part{columns} FROM range({_ROWS})")
     call = case.call.format(*[each if isinstance(each, str) else names[each] for each in choice])
     for source in _AGGREGATED if case.family == "aggregate" else ["t"]:
