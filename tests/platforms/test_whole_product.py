@@ -134,10 +134,11 @@ def test_a_killed_writer_leaves_the_old_rows_and_no_worker(plain_db, tmp_path):
     code = """
         import os, time, pelton
         db = pelton.connect(workers=2, executor="processes")
+        writer = os.getpid()
 
         @db.function(vectorized=True, parallel=True)
         def sleepy(numbers: int) -> int:
-            print(os.getpid(), flush=True)
+            print(writer, os.getpid(), flush=True)
             time.sleep(300)
 
         rows = db.sql("SELECT sleepy(range) AS n, 0 AS k FROM range(9)")
@@ -146,8 +147,8 @@ def test_a_killed_writer_leaves_the_old_rows_and_no_worker(plain_db, tmp_path):
     old = plain_db.sql("SELECT 7 AS n, 0 AS k")
     old.write_csv(tmp_path / "out", partition_by="k")
     with start_script(tmp_path, code) as script:
-        worker = psutil.Process(int(script.stdout.readline()))
-        worker.parent().kill()
+        writer, worker = (psutil.Process(int(pid)) for pid in script.stdout.readline().split())
+        writer.kill()
         wait_until(lambda: has_ended(worker))
     assert plain_db.sql("FROM ?", [tmp_path / "out"]).fetchall() == [(7, 0)]
     assert len(staged_in(tmp_path)) == 1

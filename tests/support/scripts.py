@@ -58,7 +58,7 @@ def workers_of(pid=None):
     workers = []
     for server in children:
         with contextlib.suppress(psutil.NoSuchProcess):
-            workers += server.children()
+            workers += server.children() if "pelton.scheduler.worker" in " ".join(server.cmdline()) else []
     return workers
 
 
