@@ -14,7 +14,8 @@ import pelton
 
 from .common import QUERIES, connect, median_ratios
 
-ROWS = 1_000_000
+# A larger row group would be cut into several splits.
+ROWS = 250_000
 
 
 def settle(x: float, rounds: int) -> float:
@@ -48,11 +49,11 @@ class OneRowGroup:
 
     def track_compiled_speedup(self) -> float:
         self.db.function(settle, compile=True)
-        return 1 / over_disabled(self.db, "SELECT sum(settle(x, 150)) FROM t", runs=9)
+        return 1 / over_disabled(self.db, "SELECT sum(settle(x, 600)) FROM t", runs=9)
 
     def track_plain_python_speedup(self) -> float:
         self.db.function(settle, compile=False)
-        return 1 / over_disabled(self.db, "SELECT sum(settle(x, 20)) FROM t", runs=9)
+        return 1 / over_disabled(self.db, "SELECT sum(settle(x, 80)) FROM t", runs=9)
 
     def track_exchanges_for_a_cheap_sum(self) -> int:
         return run(self.db, "cost_based", "SELECT sum(x) FROM t").round_robin_exchanges
