@@ -1,4 +1,6 @@
 PYTHON ?= python3
+BENCH ?= .
+SCALE ?= $(or $(PELTON_BENCH_SCALE),1)
 BIN := .venv/bin
 READY := .venv/.synced
 
@@ -33,7 +35,7 @@ types: $(READY)
 
 bench: $(READY)
 	$(BIN)/asv machine --yes > /dev/null
-	$(BIN)/asv run --quick --python=same --show-stderr
+	PELTON_BENCH_SCALE=$(SCALE) $(BIN)/asv run --quick --python=same --show-stderr -b '$(BENCH)'
 
 race: $(READY)
 	$(BIN)/python -m asv_benchmarks.race $(ARGS)

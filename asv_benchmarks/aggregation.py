@@ -1,4 +1,9 @@
-"""Adaptive partial aggregation beside the two fixed strategies, from few groups to all rows distinct."""
+"""Adaptive partial aggregation beside the two fixed strategies, from few groups to all rows distinct.
+
+python -m asv_benchmarks.aggregation [shapes ...]
+"""
+
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -78,3 +83,10 @@ class Sweep:
         return max(ratios[shape, groups].values())
 
     track_share_of_always.unit = track_share_of_never.unit = track_share_of_the_better.unit = "ratio"
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SHAPES:
+        for count in GROUPS:
+            ratios = ", ".join(f"{ratio:.2f} over {fixed}" for fixed, ratio in measure(name, count).items())
+            print(f"{name}, {count:,} groups: {ratios}", flush=True)
