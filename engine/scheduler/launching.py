@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -37,16 +36,15 @@ class Launching:
     def __init__(self, shared: memory.SharedMemory) -> None:
         self._shared = shared
         self._launcher: workers.Launcher | None = None
-        self._lock = threading.Lock()
 
     def launcher(self) -> "workers.Launcher":
+        """Only a new runner calls this, and the pool makes those under its lock."""
         from pelton.platform import workers
 
-        with self._lock:
-            if self._launcher is None:
-                path = [os.path.abspath(folder) for folder in sys.path]
-                self._launcher = workers.Launcher(_BOOTSTRAP, path, self._shared, worker_environment())
-            return self._launcher
+        if self._launcher is None:
+            path = [os.path.abspath(folder) for folder in sys.path]
+            self._launcher = workers.Launcher(_BOOTSTRAP, path, self._shared, worker_environment())
+        return self._launcher
 
     def cancel(self) -> None:
         if self._launcher:

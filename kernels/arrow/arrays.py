@@ -71,7 +71,7 @@ def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int, z
 @lru_cache(64)
 def _members(enum: SqlType) -> pa.Array:
     # `pa.array` would import pandas.
-    return to_arrow(vector_of([member.encode() for member in enum.members], VARCHAR))
+    return to_arrow(vector_of(enum.members, VARCHAR))
 
 
 def _from_members(array: pa.Array, type: SqlType) -> Vector:
